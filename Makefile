@@ -54,7 +54,7 @@ demo:
 	scripts/deps demo
 	$(MAKE) -j$$(nproc) userspace
 	scripts/vm -- scripts/demo
-	$(BUILD)/bin/tieremu report --figures $(BUILD)/demo/figures $(BUILD)/demo/study
+	env -u SUDO_UID $(BUILD)/bin/tieremu report --figures $(BUILD)/demo/figures $(BUILD)/demo/study
 
 test:
 	scripts/deps test

@@ -40,6 +40,11 @@ def test_the_footprint_comes_first_and_each_point_is_run_once_a_repeat(bench: Be
         assert call.get("footprint") == (f"{100 * MIB}B" if trial.local == "25%" else None)
 
 
+def test_the_folder_is_closed_to_other_users(bench: Bench) -> None:
+    bench.make("--local 4M --repeat 1", "true")
+    assert os.stat("out").st_mode & 0o777 == 0o700
+
+
 def test_a_block_has_one_baseline_and_each_point_beside_its_like_at_loi_0(bench: Bench) -> None:
     trials = bench.make("--footprint 1G --loi 30 --repeat 2 --cpus 0-1", "true")
     blocks = [list(block) for _, block in groupby(trials, lambda trial: trial.block)]

@@ -7,7 +7,6 @@ load common
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	unset SUDO_UID
 	cp -r "$BATS_TEST_DIRNAME/standins" bin
 	mkdir -p state machine/{proc/sys/kernel,sys/module/msr/parameters}
 	for cpu in 0 1; do

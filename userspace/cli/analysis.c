@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/units.h"
+#include "control/process.h"
 
 /*
  * The one that scripts/deps installs libraries for, whatever environment the user's program needs.
@@ -19,13 +20,16 @@
 	"import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); " \
 	"runpy.run_module('tieremu', run_name='__main__')"
 
-int exec_analysis(const char *verb, int argc, char **argv)
+int exec_analysis(const char *verb, bool runs_program, int argc, char **argv)
 {
 	const char *python = getenv("TIEREMU_PYTHON") ?: SYSTEM_PYTHON;
 	struct path package = beside_program("../lib/tieremu/python");
 	const char *prefix[] = { python, "-I", "-c", (LAUNCHER), package.s, verb };
-	char **words = calloc(ARRAY_SIZE(prefix) + argc, sizeof(*words));
+	char **words;
 
+	if (drop_sudo(runs_program))
+		return report_error(EXIT_FAILURE);
+	words = calloc(ARRAY_SIZE(prefix) + argc, sizeof(*words));
 	if (words) {
 		memcpy(words, prefix, sizeof(prefix));
 		memcpy(words + ARRAY_SIZE(prefix), argv + 1, (argc - 1) * sizeof(*words));

@@ -71,7 +71,7 @@ static bool add_flag(char **words, int *count, const char *name, const char *val
 }
 
 /* @operands are the inputs, and then any "-- CMD". Returns only on failure. */
-static int hand_over(const struct flag *flags, size_t nr_flags, int nr_operands, char **operands)
+static int hand_over(const struct flag *flags, size_t nr_flags, int nr_operands, char **operands, bool runs_program)
 {
 	char *program = realpath("/proc/self/exe", NULL);
 	char **words = calloc(2 + nr_flags + nr_operands, sizeof(*words));
@@ -86,7 +86,7 @@ static int hand_over(const struct flag *flags, size_t nr_flags, int nr_operands,
 	}
 	if (ready) {
 		memcpy(words + count, operands, nr_operands * sizeof(*words));
-		status = exec_analysis("classify", count + nr_operands, words);
+		status = exec_analysis("classify", runs_program, count + nr_operands, words);
 	} else {
 		record_error("cannot start the analysis: %m");
 		status = report_error(EXIT_FAILURE);
@@ -139,5 +139,5 @@ int cmd_classify(int argc, char **argv)
 	first = parse_flags(&usage, split, argv);
 	if (first < 0 || (split < argc && check_paged_run(&limits, pool_bytes)))
 		return report_error(EXIT_USAGE);
-	return hand_over(flags, ARRAY_SIZE(flags), argc - first, argv + first);
+	return hand_over(flags, ARRAY_SIZE(flags), argc - first, argv + first, split < argc);
 }

@@ -29,7 +29,7 @@ int cmd_link(int argc, char **argv)
 	if (strcmp(argv[1], "set") == 0)
 		return cmd_link_set(argc - 1, argv + 1);
 	if (strcmp(argv[1], "parse") == 0)
-		return exec_analysis("link", argc, argv);
+		return exec_analysis("link", false, argc, argv);
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
 		fputs(help, stdout);
 		return EXIT_SUCCESS;

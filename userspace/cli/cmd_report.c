@@ -3,5 +3,5 @@
 
 int cmd_report(int argc, char **argv)
 {
-	return exec_analysis("report", argc, argv);
+	return exec_analysis("report", false, argc, argv);
 }

@@ -31,7 +31,7 @@ int cmd_study(int argc, char **argv)
 		words[1] = "--program";
 		words[2] = program;
 		memcpy(words + 3, argv + 1, (argc - 1) * sizeof(*words));
-		status = exec_analysis("study", argc + 2, words);
+		status = exec_analysis("study", true, argc + 2, words);
 	} else {
 		record_error("cannot start the study: %m");
 		status = report_error(EXIT_FAILURE);

@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "control/cgroup.h"
 #include "control/pool.h"
+#include "control/process.h"
 #include "probe/buffer.h"
 
 #define CAP_BY_WASTE 1
@@ -198,7 +199,7 @@ static int prepare_jobless(struct run *run)
 	run->jobless = true;
 	run->why_jobless = printable(last_error());
 	run->order.link = LINK_NONE;
-	if (idset_count(cpus) && run_on(cpus))
+	if (drop_sudo(true) || (idset_count(cpus) && run_on(cpus)))
 		return -1;
 	sched_getaffinity(0, sizeof(*cpus), (cpu_set_t *)cpus);
 	if (!tiers_read(tiers))

@@ -3,6 +3,8 @@
 #ifndef TIEREMU_VERBS_H
 #define TIEREMU_VERBS_H
 
+#include <stdbool.h>
+
 int cmd_attach(int argc, char **argv);
 int cmd_classify(int argc, char **argv);
 int cmd_detach(int argc, char **argv);
@@ -26,6 +28,6 @@ int cmd_waste(int argc, char **argv);
 int cmd_study_check(int argc, char **argv);
 
 /* Hands `tieremu @verb argv[1]...` to the Python package. Returns only on failure. */
-int exec_analysis(const char *verb, int argc, char **argv);
+int exec_analysis(const char *verb, bool runs_program, int argc, char **argv);
 
 #endif

@@ -124,7 +124,7 @@ int make_folders(const char *folder, struct new_folders *made)
 		return 0;
 	if (errno == ENOENT && strcmp(parent, folder) != 0 && make_folders(parent, made))
 		return -1;
-	if (mkdir(folder, 0777))
+	if (mkdir(folder, 0700))
 		return errno == EEXIST ? 0 : fail("cannot make %s: %m", folder);
 	made->deepest = path("%s", folder);
 	made->count++;

@@ -44,7 +44,7 @@ struct new_folders {
 	int count;
 };
 
-/* As mkdir -p. @made starts as zeros, and is good after a failure too. */
+/* As mkdir -p, for this user alone. @made starts as zeros, and is good after a failure too. */
 int make_folders(const char *folder, struct new_folders *made);
 /* Removes those that are empty. */
 void remove_folders(const struct new_folders *made);

@@ -13,7 +13,9 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/json.h"
+#include "common/tiers.h"
 #include "common/units.h"
+#include "control/process.h"
 
 #define JOURNAL STATE_DIR "/journal.json"
 #define LOCK STATE_DIR "/lock"
@@ -123,6 +125,19 @@ size_t journal_length(void)
 	return length;
 }
 
+/* Any user can hold the module, by opening one of its files. */
+static int refuse_unload(const char *module)
+{
+	int error = errno;
+	pid_t holder = holder_of(TIEREMU_CONFIGFS "/") ?: holder_of("/dev/tieremu");
+	struct task task;
+
+	if (strcmp(module, "tieremu") == 0 && holder && !task_of_pid(holder, &task))
+		return fail("cannot unload tieremu, since process %d (%s) has a file of it open; end that, and try again",
+			    holder, printable(task.name).s);
+	return fail("cannot unload %s: %s; see what uses it with lsmod", module, strerror(error));
+}
+
 static int unload(const char *module)
 {
 	/* A reader of its files pins it for a moment. */
@@ -130,7 +145,7 @@ static int unload(const char *module)
 		if (errno == ENOENT)
 			break;
 		if (tries == 20)
-			return fail("cannot unload %s: %m; see what uses it with lsmod", module);
+			return refuse_unload(module);
 		sleep_ns(50 * NS_PER_MS);
 	}
 	return 0;

@@ -123,10 +123,16 @@ uid_t sudo_caller(void)
 	return !geteuid() && text ? strtoul(text, NULL, 10) : 0;
 }
 
-int become_user(uid_t user)
+int drop_sudo(bool runs_program)
 {
-	const struct passwd *entry = getpwuid(user);
+	uid_t user = sudo_caller();
+	const struct passwd *entry;
 
+	if (!user)
+		return 0;
+	if (runs_program)
+		warning("sudo has dropped your PATH and LD_LIBRARY_PATH; start tieremu without it to keep them");
+	entry = getpwuid(user);
 	if (!entry)
 		return fail("user %u has no account; run the command without sudo", user);
 	if (initgroups(entry->pw_name, entry->pw_gid) || setgid(entry->pw_gid) || setuid(user))
@@ -136,4 +142,21 @@ int become_user(uid_t user)
 	setenv("USER", entry->pw_name, 1);
 	setenv("LOGNAME", entry->pw_name, 1);
 	return 0;
+}
+
+pid_t holder_of(const char *prefix)
+{
+	glob_t files = { 0 };
+	pid_t holder = 0;
+
+	glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &files);
+	for (size_t i = 0; !holder && i < files.gl_pathc; i++) {
+		struct path target = { "" };
+
+		if (readlink(files.gl_pathv[i], target.s, sizeof(target.s) - 1) > 0 &&
+		    strncmp(target.s, prefix, strlen(prefix)) == 0)
+			holder = (pid_t)strtol(files.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+	}
+	globfree(&files);
+	return holder;
 }

@@ -40,7 +40,13 @@ int run_program(const char *const argv[]);
 int need_root(const char *verb);
 /* The user who ran sudo, if that is how this process became root; else 0. */
 uid_t sudo_caller(void);
-/* Gives up root for good, and takes @user's groups, HOME and name. */
-int become_user(uid_t user);
+/*
+ * Under sudo, gives up root for good, and takes the caller's groups, HOME and name. Whatever runs a
+ * user's program or writes where a user says does this first.
+ */
+int drop_sudo(bool runs_program);
+
+/* A process that has open a file whose path starts with @prefix, or 0. */
+pid_t holder_of(const char *prefix);
 
 #endif

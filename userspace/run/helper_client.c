@@ -92,16 +92,9 @@ static int sudo_helper(struct helper *helper)
 
 int helper_start(struct helper *helper)
 {
-	uid_t caller = sudo_caller();
-
 	if (geteuid())
 		return sudo_helper(helper);
-	if (fork_helper(helper))
-		return -1;
-	if (!caller)
-		return 0;
-	warning("sudo has dropped your PATH and LD_LIBRARY_PATH; start tieremu without it to keep them");
-	return become_user(caller);
+	return fork_helper(helper) ?: drop_sudo(true);
 }
 
 static int ask(const struct helper *helper, const void *message, size_t size, const int *fds,

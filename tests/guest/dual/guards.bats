@@ -50,6 +50,14 @@ settings() {
 	diff found - <<<0::/tieremu/held
 }
 
+@test "down names the process that holds the module" {
+	setpriv --reuid 65534 sleep 100 <"$CONFIG/stats" 3>&- &
+	refused 1 "process $! \(sleep\) has a file of it open" tieremu down
+	kill $!
+	tieremu down
+	tieremu up --native-latency 200ns
+}
+
 @test "under sudo, --out through a symbolic link writes nowhere that the caller could not" {
 	install -d -m 777 /tmp/links /tmp/links/{files,draft}
 	install -d -m 755 /tmp/roots

@@ -69,9 +69,6 @@ def _folder(out: str | None) -> Iterator[str]:
     except OSError as error:
         raise Failure(f"no temporary folder: {error.strerror}; add --out DIR") from error
     with temporary as folder:
-        # Under sudo, 'run' writes its results as the calling user.
-        if os.geteuid() == 0 and os.environ.get("SUDO_UID", "").isdecimal():
-            os.chown(folder, int(os.environ["SUDO_UID"]), -1)
         yield folder
 
 

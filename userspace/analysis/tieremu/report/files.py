@@ -46,7 +46,7 @@ def _save(contents: dict[str, bytes], page: str | None) -> None:
             if os.path.exists(path) and not os.path.isfile(path):
                 raise _refusal(path, "it is not a plain file", flag)
             folder, name = os.path.split(path)
-            os.makedirs(folder or os.curdir, exist_ok=True)
+            os.makedirs(folder or os.curdir, 0o700, exist_ok=True)
             drafts[path] = os.path.join(folder, f".{name}.{os.getpid()}")
             with open(drafts[path], "xb") as file:
                 file.write(content)

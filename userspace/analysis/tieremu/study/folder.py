@@ -24,30 +24,11 @@ FALSE_START_FILE = "false-start"
 PENDING_FILE = "pending.json"
 
 
-def hand_over(path: str) -> None:
-    """Under sudo, 'run' writes as the calling user, who is to own the results."""
-    caller = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
-    if os.geteuid() == 0 and all(map(str.isdecimal, caller)):
-        os.chown(path, int(caller[0]), int(caller[1]), follow_symlinks=False)
-
-
-def hand_over_all(folder: str) -> None:
-    """Leaves alone what the user had put there."""
-    if "SUDO_UID" not in os.environ:
-        return
-    paths = [os.path.join(folder, name) for name in (LOCK_FILE, records.STUDY_FILE, "report.html")]
-    for parent, _, names in os.walk(os.path.join(folder, RUNS_FOLDER)):
-        paths += [os.path.join(parent, name) for name in names]
-    for path in filter(os.path.lexists, paths):
-        hand_over(path)
-
-
 def make(path: str) -> None:
     if not os.path.isdir(path):
         make(os.path.dirname(path))
         with suppress(FileExistsError):
-            os.mkdir(path)
-            hand_over(path)
+            os.mkdir(path, 0o700)
 
 
 def try_lock(fd: int) -> bool:

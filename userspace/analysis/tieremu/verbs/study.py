@@ -71,8 +71,6 @@ def _warn_of_start(plan: Plan) -> None:
     with suppress(OSError):
         if not plan.settings.input and stat.S_ISREG(os.fstat(0).st_mode) and os.fstat(0).st_size:
             say("warning: the runs do not get standard input; name that file with --input")
-    if os.geteuid() == 0 and os.environ.get("SUDO_UID", "0") != "0":
-        say("warning: sudo has dropped your PATH and LD_LIBRARY_PATH; start tieremu without it")
 
 
 def _make(program: str, request: Request, plan: Plan, study: Study) -> Ledger:
@@ -121,13 +119,10 @@ def main(argv: list[str]) -> None:
         _dry_run(request, plan, study)
         return
     _warn_of_start(plan)
-    try:
-        ledger = _make(program, request, plan, study)
-        if request.report:
-            # Its libraries take seconds to load, and memory that the runs may need.
-            report = importlib.import_module("tieremu.verbs.report")
-            report.main(["./" * request.out.startswith("-") + request.out])
-    finally:
-        folder.hand_over_all(request.out)
+    ledger = _make(program, request, plan, study)
+    if request.report:
+        # Its libraries take seconds to load, and memory that the runs may need.
+        report = importlib.import_module("tieremu.verbs.report")
+        report.main(["./" * request.out.startswith("-") + request.out])
     sys.stdout.flush()
     _fail_if_runs_did(ledger)
