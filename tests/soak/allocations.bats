@@ -6,7 +6,7 @@ load ../guest/guest
 	echo +memory >"$CGROUPS/cgroup.subtree_control"
 	mkdir "$CGROUPS/app"
 	before=$(machine_state)
-	python3 "$ROOT/tests/soak/allocations.py" "$MODULE" >&3
+	python3 -uB "$ROOT/tests/soak/allocations.py" "$MODULE" >&3
 	diff <(echo "$before") <(machine_state)
 	rmdir "$CGROUPS/app"
 	echo -memory >"$CGROUPS/cgroup.subtree_control"

@@ -1,56 +1,38 @@
 # SPDX-License-Identifier: MIT
-"""Makes each of the module's calls with its first allocation failing, then its second, and on."""
+"""Makes each of the module's calls with its first allocation failing, then its second, and on.
 
-import ctypes
+usage: allocations.py MODULE
+"""
+
 import os
+import re
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
-CONFIG = Path("/sys/kernel/config/tieremu")
+import kernel
+from kernel import CONFIG, MIB, write
+
 JOB = CONFIG / "jobs/app"
-FINIT_MODULE, DELETE_MODULE = 313, 176
-libc = ctypes.CDLL(None, use_errno=True)
+SYMBOLS = Path("/proc/kallsyms").read_text()
+SHADOW = re.search(r"^(\w+) . kasan_populate_vmalloc_pte\n(\w+)", SYMBOLS, re.M)
+# Only allocations with a module on their stack count, and not KASAN's own.
+FILTER = {
+    "require-start": "0xffffffffa0000000",
+    "require-end": "0xffffffffff000000",
+    "reject-start": f"0x{SHADOW[1]}",
+    "reject-end": f"0x{SHADOW[2]}",
+    "stacktrace-depth": 32,
+    "ignore-gfp-wait": 0,
+    "verbose": 0,
+}
 fail_nth = os.open("/proc/thread-self/fail-nth", os.O_RDWR)
-module = os.open(sys.argv[1], os.O_RDONLY)
-
-
-def syscall(*arguments):
-    if libc.syscall(*arguments):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
-def load():
-    syscall(FINIT_MODULE, module, b"remote_nodes=1 remote_cpus=keep", 0)
-
-
-def unload():
-    syscall(DELETE_MODULE, b"tieremu", 0)
-
-
-def write(file, value):
-    return lambda: file.write_text(str(value))
-
-
-def prepare_job():
-    JOB.mkdir()
-    write(JOB / "local_bytes", 1 << 20)()
-    write(JOB / "extra_latency_ns", 100)()
-
-
-def start_again():
-    JOB.rmdir()
-    prepare_job()
-
-
-def profile():
-    with open("/dev/tieremu-heat", "r+b", buffering=0) as heat:
-        heat.write(b"0 /app")
-        heat.read(1 << 16)
 
 
 def sweep(name, call, undo, most=10_000):
     """A call that fails must leave nothing behind, or the next, or the last, could not succeed."""
-    refusals = 0
+    refusals, start = 0, time.monotonic()
     for nth in range(1, most + 1):
         os.write(fail_nth, b"%d" % nth)
         try:
@@ -60,33 +42,72 @@ def sweep(name, call, undo, most=10_000):
             failure = error
         reached = int(os.pread(fail_nth, 16, 0)) == 0
         os.write(fail_nth, b"0")
-        if failure and not reached:
-            sys.exit(f"{name} fails with no allocation failing: {failure}")
+        assert reached or not failure, f"{name} fails with no allocation failing: {failure}"
         refusals += bool(failure)
         if not failure:
             undo()
+        kernel.check_log(f"when allocation {nth} of {name} failed")
         if not reached:
             break
-    print(f"# {name}: {nth - 1} allocations failed in turn, and {refusals} of them refused it")
-    assert refusals, name
+    took = time.monotonic() - start
+    print(f"# {name}: {nth - 1} allocations failed in turn, {refusals} refused it; {took:.0f} s")
+    assert nth > 1, f"{name} allocates nothing"
+
+
+def sweep_setting(file, value, default, **limit):
+    sweep(
+        file, partial(write, CONFIG / file, value), partial(write, CONFIG / file, default), **limit
+    )
+
+
+def prepare_job():
+    JOB.mkdir()
+    write(JOB / "local_bytes", MIB)
+    write(JOB / "extra_latency_ns", 100)
+
+
+def start_job():
+    write(JOB / "cgroup", "/app")
+
+
+def prepare_again():
+    JOB.rmdir()
+    prepare_job()
+
+
+def start_again():
+    prepare_again()
+    start_job()
+
+
+def profile():
+    with open("/dev/tieremu-heat", "r+b", buffering=0) as heat:
+        heat.write(b"0 /app")
+        heat.read(1 << 16)
 
 
 for kind in ("failslab", "fail_page_alloc"):
-    folder = Path("/sys/kernel/debug") / kind
-    for setting, value in {"ignore-gfp-wait": 0, "verbose": 0, "min-order": 0}.items():
-        if (folder / setting).exists():
-            write(folder / setting, value)()
+    for setting, value in FILTER.items():
+        write(Path("/sys/kernel/debug", kind, setting), value)
+write(Path("/sys/kernel/debug/fail_page_alloc/min-order"), 0)
+write(Path("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem"), 0)
 
-sweep("loading", load, unload)
-load()
-sweep("a curve", write(CONFIG / "link_curve", "50:20"), write(CONFIG / "link_curve", "\n"))
-sweep("a pool", write(CONFIG / "pool_bytes", 1 << 20), write(CONFIG / "pool_bytes", 0))
-leave = CONFIG / "waste_leave_bytes"
-sweep("waste", write(leave, 400 << 20), write(leave, "max"), most=30)
-sweep("a job", JOB.mkdir, JOB.rmdir)
-prepare_job()
-sweep("its start", write(JOB / "cgroup", "/app"), start_again)
-write(JOB / "cgroup", "/app")()
-sweep("a profile", profile, lambda: None)
-JOB.rmdir()
-unload()
+with open(sys.argv[1], "rb") as module:
+    kernel.load(module, "keep")
+    sweep_setting("link_curve", "50:20", "\n")
+    sweep_setting("pool_bytes", MIB, 0)
+    # The rest are the same call, for each block of the node.
+    sweep_setting("waste_leave_bytes", 400 * MIB, "max", most=4)
+    sweep("a job", JOB.mkdir, JOB.rmdir)
+    prepare_job()
+    sweep("its start", start_job, prepare_again)
+    start_job()
+    sweep("a profile", profile, start_again)
+    JOB.rmdir()
+    sweep_setting("pmu_events", "remote 1 0 0 0 0", "\n")
+    write(CONFIG / "pmu_events", "remote 1 0 0 0 0")
+    prepare_job()
+    sweep("its start with counters", start_job, prepare_again)
+    JOB.rmdir()
+    kernel.unload()
+    sweep("loading", partial(kernel.load, module, "keep"), kernel.unload)

@@ -3,7 +3,8 @@
 
 usage: storm.py MODULE SECONDS SEED
 
-The seed fixes each thread's choices, though not how the threads interleave.
+The programs live on from job to job, and from one load of the module to the next. The seed fixes
+each thread's choices, though not how the threads interleave.
 """
 
 import contextlib
@@ -14,44 +15,86 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-CONFIG = Path("/sys/kernel/config/tieremu")
-CGROUPS = Path("/sys/fs/cgroup")
+import kernel
+from kernel import CGROUPS, CONFIG, MIB, write
+
 CPUS = Path("/sys/devices/system/cpu")
 THP = Path("/sys/kernel/mm/transparent_hugepage/enabled")
-MIB = 1 << 20
-WORKERS, JOBS_EACH = 4, 3
+POOL, POOL_BYTES = "/dev/tieremu0", 32 * MIB
 STRESSORS = (
     "--fork 1",
     "--vfork 1",
     "--pthread 1 --pthread-max 16",
-    "--mremap 1 --mremap-bytes 16M",
-    "--mmap 1 --mmap-bytes 16M",
+    "--mremap 1 --mremap-bytes 8M",
+    "--mmap 1 --mmap-bytes 8M",
     "--munmap 1",
     "--madvise 1",
     "--numa 1",
     "--userfaultfd 1 --userfaultfd-bytes 8M",
-    "--vm 1 --vm-bytes 32M --vm-madvise hugepage",
+    "--vm 1 --vm-bytes 16M --vm-madvise hugepage",
 )
-PROGRAMS = (
-    *(f"stress-ng --quiet --verify --oomable --timeout 2 {flags}" for flags in STRESSORS),
-    "sh -c 'while :; do /bin/true; done'",
-    "tieremu-chase --size 24M --duration 2s",
-    *(f"rewrite --size 16M --passes 2 {flags}" for flags in ("", "--fork", "--seed 2", "--seed 3")),
-)
-COMPLAINT = re.compile(r"\bBUG\b|WARNING:|UBSAN|Oops|rcu:.*stall|blocked for more|Bad (page|rss)")
+STRESS = [f"stress-ng --quiet --verify --oomable --timeout 60 {flags}" for flags in STRESSORS]
+CHECKERS = [f"rewrite --size 8M --passes 20 {flags}" for flags in ("", "--fork", "--seed 2")]
+OTHERS = ["sh -c 'while :; do /bin/true; done'", "tieremu-chase --size 8M --duration 1min"]
+# What must have happened, by the kernel's count.
+EVENTS = ("processes", "thp_fault_alloc", "pgmigrate_success", "pswpout", "pswpin", "oom_kill")
 
 
-def write(file, value):
-    file.write_text(str(value))
+class Tenant:
+    """A cgroup, and a program in it that is replaced when it has ended."""
+
+    def __init__(self, name, commands, jobs_a_load):
+        self.name, self.commands, self.jobs_a_load = name, commands, jobs_a_load
+        self.cgroup = CGROUPS / name
+        self.program = None
+        self.checked = 0
+
+    def keep_running(self, dice):
+        if self.program and self.program.poll() is not None:
+            self.remove()
+        if not self.program:
+            self.cgroup.mkdir()
+            self.output = tempfile.TemporaryFile()  # noqa: SIM115
+            self.command = dice.choice(self.commands)
+            script = f"echo 0 >{self.cgroup}/cgroup.procs && exec nice -n 10 {self.command}"
+            self.program = subprocess.Popen(
+                ["sh", "-c", script], stdout=self.output, stderr=self.output
+            )
+
+    def remove(self):
+        if not self.program:
+            return
+        self.program.kill()
+        self.program.wait(600)
+        self.program = None
+        remove_cgroup(self.cgroup)
+        with self.output:
+            self.output.seek(0)
+            said = self.output.read().decode(errors="replace")
+        wrong = re.search(r"is wrong|fail:.*(bit errors|does not contain|expected)", said)
+        assert not wrong, f"{self.command} found a wrong byte: {said}"
+        self.checked += "bytes are right" in said
+
+
+def remove_cgroup(cgroup):
+    for _ in range(2400):
+        write(cgroup / "cgroup.kill", 1)
+        try:
+            return cgroup.rmdir()
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+        time.sleep(0.1)
+    sys.exit(f"the processes of {cgroup} will not die")
 
 
 def change_job(job, dice):
     name, values = dice.choice(
         (
-            ("local_bytes", (0, MIB, 8 * MIB, "max")),
+            ("local_bytes", (0, MIB, 4 * MIB, "max")),
             ("extra_latency_ns", (0, 100, 2000, 100_000)),
             ("request_latency_ns", (0, 1000, 200_000)),
             ("count_page_cache", (0, 1)),
@@ -63,73 +106,53 @@ def change_job(job, dice):
     (job / "stats").read_text()
 
 
-def remove_cgroup(cgroup):
-    for _ in range(2400):
-        write(cgroup / "cgroup.kill", 1)
-        try:
-            return cgroup.rmdir()
-        except OSError as error:
-            if error.errno != errno.EBUSY:
-                raise
-        time.sleep(0.05)
-    sys.exit(f"the processes of {cgroup} will not die")
+@contextlib.contextmanager
+def squeezed(cgroup, dice):
+    """Pages the program out, or has it killed."""
+    write(cgroup / "memory.swap.max", dice.choice((0, "max", "max", "max")))
+    write(cgroup / "memory.max", 6 * MIB)
+    yield
+    write(cgroup / "memory.max", "max")
 
 
-def one_job(name, dice):
-    """Returns whether a program lived to check its memory."""
-    job, cgroup, paged = CONFIG / "jobs" / name, CGROUPS / name, dice.random() < 0.25
-    command = dice.choice(PROGRAMS)
-    cgroup.mkdir()
+def one_job(tenant, dice):
+    job, paged = CONFIG / "jobs" / tenant.name, dice.random() < 0.2
+    tenant.keep_running(dice)
     job.mkdir()
     write(job / "mode", "paged" if paged else "direct")
-    if paged or dice.random() < 0.2:
-        write(cgroup / "memory.max", 12 * MIB)
-        write(cgroup / "memory.swap.max", dice.choice((0, "max", "max")))
-    change_job(job, dice)
+    write(job / "local_bytes", dice.choice((0, MIB, 4 * MIB)))
     write(job / "extra_latency_ns", dice.choice((0, 200, 1000)))
-    write(job / "cgroup", f"/{name}")
-    with contextlib.ExitStack() as stack:
-        output = stack.enter_context(tempfile.TemporaryFile())
-        script = f"echo 0 >{cgroup}/cgroup.procs && exec {command}"
-        program = subprocess.Popen(["sh", "-c", script], stdout=output, stderr=output)
+    write(job / "cgroup", f"/{tenant.name}")
+    with contextlib.ExitStack() as files:
         heat = None
         if not paged and dice.random() < 0.3:
-            heat = stack.enter_context(open("/dev/tieremu-heat", "r+b", buffering=0))
-            heat.write(f"0 /{name}".encode())
-        for _ in range(dice.randrange(1, 12)):
-            time.sleep(dice.random() * 0.5)
+            heat = files.enter_context(open("/dev/tieremu-heat", "r+b", buffering=0))
+            heat.write(f"0 /{tenant.name}".encode())
+        squeeze = paged or dice.random() < 0.05
+        with squeezed(tenant.cgroup, dice) if squeeze else contextlib.nullcontext():
+            for _ in range(dice.randrange(1, 6)):
+                time.sleep(dice.random())
+                change_job(job, dice)
+                if heat:
+                    heat.read(MIB)
+        if dice.random() < 0.08:
+            tenant.remove()
             change_job(job, dice)
-            if heat:
-                heat.read(MIB)
-        job_goes_first = dice.random() < 0.5
-        if job_goes_first:
-            job.rmdir()
-            if command.startswith("rewrite"):
-                program.wait(600)
-        program.kill()
-        program.wait(600)
-        remove_cgroup(cgroup)
-        if not job_goes_first:
-            change_job(job, dice)
-            job.rmdir()
-        output.seek(0)
-        said = output.read().decode(errors="replace")
-    if "is wrong" in said or re.search(r"fail:.*(bit errors|does not contain|expected)", said):
-        sys.exit(f"{command} found a wrong byte: {said}")
-    return "bytes are right" in said
+        job.rmdir()
 
 
-def work(worker, dice):
-    return sum(one_job(f"storm-{worker}", dice) for _ in range(JOBS_EACH))
+def work(tenant, dice):
+    for _ in range(tenant.jobs_a_load):
+        one_job(tenant, dice)
 
 
 def change_machine(dice):
     file, values = dice.choice(
         (
-            *((CPUS / f"cpu{cpu}/online", (0, 1, 1)) for cpu in (1, 2, 3)),
+            (CPUS / f"cpu{dice.randrange(1, 4)}/online", (0, 0, 1)),
             (CONFIG / "link_bytes_per_s", (50_000_000, 10**9, "max")),
             (CONFIG / "link_curve", ("\n", "50:20 100:200")),
-            (CONFIG / "waste_leave_bytes", (300 * MIB, "max", "max")),
+            (CONFIG / "waste_leave_bytes", (300 * MIB, *["max"] * 9)),
             (THP, ("always", "madvise", "never")),
             (Path("/proc/sys/kernel/numa_balancing"), (0, 1)),
             (Path("/proc/sys/vm/compact_memory"), (1,)),
@@ -138,60 +161,66 @@ def change_machine(dice):
     write(file, dice.choice(values))
 
 
-def run(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def one_load(module, seed):
+def one_load(module, tenants, seed):
     dice = random.Random(seed)
-    cpus = dice.choice(("offline", "keep-one", "keep"))
-    run("insmod", module, "remote_nodes=1", f"remote_cpus={cpus}")
-    write(CONFIG / "pool_bytes", 96 * MIB)
-    run("mkswap", "/dev/tieremu0")
-    run("swapon", "/dev/tieremu0")
-    with ThreadPoolExecutor(WORKERS) as threads:
-        workers = [threads.submit(work, n, random.Random(f"{seed}/{n}")) for n in range(WORKERS)]
-        while not all(worker.done() for worker in workers):
+    kernel.load(module, dice.choice(("offline", "keep-one", "keep")))
+    write(CONFIG / "pool_bytes", POOL_BYTES)
+    kernel.swap_on(POOL, POOL_BYTES)
+    with ThreadPoolExecutor(len(tenants)) as threads:
+        workers = [threads.submit(work, t, random.Random(f"{seed}/{t.name}")) for t in tenants]
+        while wait(workers, timeout=2 * dice.random()).not_done:
             change_machine(dice)
-            time.sleep(dice.random())
-    checked = sum(worker.result() for worker in workers)
-    run("swapoff", "/dev/tieremu0")
-    run("udevadm", "settle")
-    run("rmmod", "tieremu")
+    for worker in workers:
+        worker.result()
+    kernel.swap_off(POOL)
+    kernel.unload()
+    kernel.check_log(f"with the seed {seed}")
+
+
+def free_bytes(tenants):
+    """At rest, with the pages that wait on each CPU's lists."""
+    for tenant in tenants:
+        tenant.remove()
     for cpu in (1, 2, 3):
         write(CPUS / f"cpu{cpu}/online", 1)
-    log = run("dmesg", "--read-clear")
-    if COMPLAINT.search(log):
-        sys.exit(f"the kernel has complained, with the seed {seed}:\n{log}")
-    return checked
-
-
-def free_bytes():
-    """With the pages that wait on each CPU's lists."""
     write(THP, "never")
-    time.sleep(5)
-    write(Path("/proc/sys/vm/drop_caches"), 3)
+    for _ in range(2):
+        time.sleep(5)
+        write(Path("/proc/sys/vm/drop_caches"), 3)
     write(Path("/proc/sys/vm/compact_memory"), 1)
     counts = re.findall(r"(?:pages free|count:) +(\d+)", Path("/proc/zoneinfo").read_text())
     return sum(map(int, counts)) * 4096
 
 
+def count_events():
+    text = Path("/proc/vmstat").read_text() + Path("/proc/stat").read_text()
+    return {name: int(re.search(rf"^{name} (\d+)", text, re.M)[1]) for name in EVENTS}
+
+
 def main(module, seconds, seed):
+    tenants = [
+        Tenant("storm-a", STRESS, 3),
+        Tenant("storm-b", STRESS + OTHERS, 3),
+        Tenant("storm-c", CHECKERS, 2),
+        Tenant("storm-d", CHECKERS + OTHERS, 2),
+    ]
+    jobs_a_load = sum(tenant.jobs_a_load for tenant in tenants)
     write(CGROUPS / "cgroup.subtree_control", "+memory")
     # What the kernel and this program set up once is no leak.
-    one_load(module, f"{seed}/first")
-    before, start, loads, checked = free_bytes(), time.monotonic(), 0, 0
+    one_load(module, tenants, f"{seed}/first")
+    before, earlier, start, loads = free_bytes(tenants), count_events(), time.monotonic(), 0
     # Thirty minutes stand for 100 loads, however slow the guest is.
     while time.monotonic() - start < seconds or loads < seconds / 18:
-        checked += one_load(module, f"{seed}/{loads}")
+        one_load(module, tenants, f"{seed}/{loads}")
         loads += 1
-    took, change = time.monotonic() - start, free_bytes() / before - 1
-    print(
-        f"# {took:.0f} s, {loads} loads, {loads * WORKERS * JOBS_EACH} jobs, of which {checked} "
-        f"checked every byte; free memory changed by {change:+.2%}"
-    )
-    assert checked, "no program lived to check its memory"
+        print(f"# {time.monotonic() - start:.0f} s, {loads} loads, {loads * jobs_a_load} jobs")
+    change = free_bytes(tenants) / before - 1
+    events = {name: count - earlier[name] for name, count in count_events().items()}
+    events["programs that checked every byte"] = sum(tenant.checked for tenant in tenants)
+    print(f"# free memory changed by {change:+.2%}; {events}")
+    assert all(events.values()), "the storm lacked what it is for; give it more SOAK_SECONDS"
     assert abs(change) <= 0.01, "free memory is not within 1% of where it began"
 
 
-main(sys.argv[1], int(sys.argv[2]), sys.argv[3])
+with open(sys.argv[1], "rb") as file:
+    main(file, int(sys.argv[2]), sys.argv[3])
