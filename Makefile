@@ -32,7 +32,7 @@ UNIT_TESTS := $(call programs,tests/unit,$(BUILD)/tests/unit/)
 UNIT_LIBRARY := $(BUILD)/asan/libtoolkit.a
 UNIT_SOURCES := $(filter-out %/main.c,$(call sources,$(LIBRARY_DIRS) userspace/cli userspace/lbench))
 
-.PHONY: all userspace module test-programs demo test lint format bench soak clean
+.PHONY: all userspace module test-programs demo test test-long lint format bench soak clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -60,6 +60,11 @@ test:
 	scripts/deps test
 	$(MAKE) -j$$(nproc) test-programs
 	tests/run
+
+test-long:
+	scripts/deps test
+	$(MAKE) -j$$(nproc) test-programs
+	tests/run long
 
 lint:
 	scripts/lint

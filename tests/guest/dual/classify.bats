@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The classifier, on real faults.
-# bats file_tags=any-kernel
 load up
 
+# bats test_tags=long
 @test "programs built to be batched, pulsed and sustained are classified so" {
 	bursty() {
 		tieremu run --mode paged --local 8M --pool 128M --latency 1ms --link none --out "$1" -- \

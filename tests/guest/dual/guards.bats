@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 # What must not harm the machine: junk from root, and anything from a user with no root.
-# bats file_tags=any-kernel
 # shellcheck disable=SC2016
 load up
 
@@ -64,7 +63,7 @@ settings() {
 	echo kept >/tmp/roots/file
 	cp "$ROOT/build/bin/tieremu" /tmp/links
 	cd /tmp/links
-	echo 'nobody ALL=(root) NOPASSWD: /tmp/links/tieremu' >/etc/sudoers.d/nobody
+	grant_sudo nobody /tmp/links/tieremu
 	nobody ln -s /tmp/roots folder
 	nobody ln -s /tmp/roots/file files/timeline.csv
 	nobody ln -s /tmp/roots/file draft/run.json.new
@@ -72,6 +71,5 @@ settings() {
 		run ! nobody sudo ./tieremu run --link none --out $out -- true
 		[[ $output == *tieremu:*$out* ]]
 	done
-	rm /etc/sudoers.d/nobody
 	[[ $(ls /tmp/roots) == file && $(</tmp/roots/file) == kept ]]
 }

@@ -30,6 +30,7 @@ pid_of_next_round() {
 	dd bs=8K count=1 status=none <&9 | od -An -j72 -N4 -td4
 }
 
+# bats test_tags=both-kernels
 @test "a path names the live job, and numbers are those of the present reader's PID namespace" {
 	rmdir "$CGROUPS"/a
 	mkdir "$CGROUPS"/a "$CONFIG"/jobs/second

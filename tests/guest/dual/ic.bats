@@ -2,7 +2,6 @@
 # The interference coefficient, and interference that changes. The link is narrow enough to set the
 # probe's pace in a slow guest, and two streams that share it get half each: an IC of 2.
 # shellcheck disable=SC2016
-# bats file_tags=any-kernel
 load up
 
 LINK=(--bandwidth 200MB/s --link none)

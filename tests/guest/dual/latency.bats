@@ -4,12 +4,14 @@ load up
 
 CHASE=(tieremu-chase --size 128M --steps 2000000)
 
+# bats test_tags=both-kernels
 @test "the sensor counts a remote chase's loads, and their delay is paid" {
 	tieremu run --local 0 --latency +1us --out a --link none -- "${CHASE[@]}"
 	holds '.remote_accesses > 1700000 and .remote_accesses < 2300000 and
 		.owed_ns == 1000 * .remote_accesses and .delay_ns + .overhead_ns > 0.95 * .owed_ns' a/run.json
 }
 
+# bats test_tags=both-kernels
 @test "a local chase owes next to nothing" {
 	# The C library may lie in the remote tier.
 	tieremu run --latency +1us --out a --link none -- "${CHASE[@]}"
@@ -21,6 +23,7 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	holds '.remote_accesses > 3400000 and .remote_accesses < 4600000' a/run.json
 }
 
+# bats test_tags=both-kernels
 @test "by the program's own clock, no load is faster than the latency" {
 	tieremu run --local 0 --latency 4us -- tieremu-chase --size 128M --steps 300000 --json |
 		holds '.step_ns > 3000'
@@ -61,7 +64,6 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	holds '.remote_accesses < 50000' result
 }
 
-# bats test_tags=any-kernel
 @test "overlapped misses and unlike threads are reported, and threads that do the same are not" {
 	echo 2000 >"$CONFIG/native_latency_ns"
 	run tieremu run --local 0 --latency +100ns -- tieremu-gups --size 128M --duration 1s
@@ -74,7 +76,6 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	[[ $output != *'unlike code'* ]]
 }
 
-# bats test_tags=any-kernel
 @test "selftest gives an interval, leaves no job, and results carry only this machine's error" {
 	run --separate-stderr tieremu selftest --only chase-1us --json
 	holds '.trials[0] | .pairs >= 12 and .low_percent <= .error_percent and

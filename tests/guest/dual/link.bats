@@ -17,7 +17,6 @@ teardown() {
 	[[ $(<"$CONFIG/link_bytes_per_s") == max ]]
 }
 
-# bats test_tags=any-kernel
 @test "a link too narrow to hold a thread gets a warning" {
 	tieremu run --local 0 --bandwidth 1MB/s -- acts first=64M touch stream=1s 2>&1 | grep 'from a link of 1.* ran too fast'
 }
@@ -35,7 +34,6 @@ teardown() {
 	[[ $status -eq 143 ]]
 }
 
-# bats test_tags=any-kernel
 @test "injectors load the modelled link, and LoI is a share of it" {
 	tieremu run --bandwidth 200MB/s --loi 30 --json -- sh -c \
 		"sleep 1; cat $CONFIG/jobs/injectors-*/stats >injectors" 2>result
@@ -43,7 +41,6 @@ teardown() {
 	grep -E '^link_bytes [0-9]{8}' injectors
 }
 
-# bats test_tags=any-kernel
 @test "a tier gives latency and link, flags override it, and a link at odds with a live job is refused" {
 	native=$(<"$CONFIG/native_latency_ns")
 	printf 'latency = 5us\nbandwidth = 3GB/s\n' >slow.ini
@@ -68,7 +65,7 @@ teardown() {
 	done
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "up holds the far socket's uncore, and down restores it" {
 	tieremu down
 	# The machine's own /sys and /proc, with an uncore folder added.
@@ -93,5 +90,5 @@ teardown() {
 	[[ $(<"$CONFIG/link_bytes_per_s") == 16000000000 ]]
 	tieremu down
 	[[ $(clocks) == '1200000 1200000 2400000 2400000' ]]
-	tieremu up
+	tieremu up --native-latency 200ns
 }

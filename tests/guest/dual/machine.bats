@@ -15,6 +15,7 @@ teardown() {
 	tieremu down --force && kernel_log_is_clean
 }
 
+# bats test_tags=both-kernels
 @test "up leaves the remote node memory and no CPUs, a second up is refused, and down undoes all" {
 	tieremu up
 	run numactl -H
@@ -72,7 +73,6 @@ teardown() {
 	as_before
 }
 
-# bats test_tags=any-kernel
 @test "bad input to up changes nothing" {
 	refused 1 'no node 5.*choose from 0-1' tieremu up --remote-node 5
 	refused 1 'no lower.*--numa-balancing on' tieremu up --numa-balancing tiering
@@ -99,7 +99,7 @@ teardown() {
 	as_before
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "measure times both tiers, and doctor finds the guest ready" {
 	tieremu measure --cpus 0 --json |
 		holds '.remote.nodes == [1] and ([.local, .remote] | all(.latency_ns > 0 and .bytes_per_s > 0))'

@@ -13,6 +13,7 @@ warns() {
 	holds ".warnings | any(contains(\"$1\"))" "$2/run.json"
 }
 
+# bats test_tags=long
 @test "every byte survives three rewrites, in two jobs at once, one of which forks" {
 	paged --local 40M --out plain -- rewrite --seed 1 >plain.out 3>&- &
 	paged --local 40M --out fork -- rewrite --seed 2 --fork >fork.out
@@ -23,6 +24,7 @@ warns() {
 	done
 }
 
+# bats test_tags=both-kernels
 @test "the result has the program's own count of faults, over time, and the machine is as it was" {
 	paged --local 8M --pool 64M -- true
 	machine_state >before
@@ -48,7 +50,6 @@ warns() {
 	holds '.local_mib == 30 and .remote_mib == 0' <<<"$REPORT"
 }
 
-# bats test_tags=any-kernel
 @test "each job has its own latency, and one below the machine's is reported" {
 	paged --local 8M --pool 64M --latency 2ms --out slow -- bursts --size 9M --reads 1000 >own 3>&- &
 	paged --local 8M --pool 64M --latency 50ns --out fast -- bursts --size 9M --reads 9000 2>summary
@@ -59,13 +60,12 @@ warns() {
 	grep 'warning: a request took .*, not 50 ns' summary
 }
 
-# bats test_tags=any-kernel
 @test "a narrow link holds paging to its rate" {
 	paged --local 8M --pool 64M --bandwidth 4MB/s -- bursts --size 10M --reads 4096 >own
 	holds '.major_faults > 500 and .major_faults * 4096 / .wall_s < 4.1e6' own
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "random access faults more than sequential, and less with more local memory" {
 	faults() {
 		paged --local "$1" --footprint 24M --pool 64M -- bursts --size 24M --reads 24576 "${@:2}" |
@@ -75,6 +75,7 @@ warns() {
 	((tight > 2 * roomy && tight > 2 * $(faults 25%) && roomy > $(faults 75%)))
 }
 
+# bats test_tags=long
 @test "faults that zswap, another device or the page cache served are reported" {
 	echo Y >$ZSWAP
 	paged --local 8M --pool 64M --out pool -- rewrite --size 10M --passes 0
@@ -110,7 +111,7 @@ warns() {
 	oom_kills_were_in_cgroups
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "each job's part of the pool is its own, and jobs that name no size share the rest" {
 	share() { cat "$CGROUPS/tieremu/$1/memory.swap.max"; }
 	pool_bytes() { awk '/tieremu/ { sum += $3 } END { print sum * 1024 }' /proc/swaps; }
@@ -134,7 +135,7 @@ warns() {
 	[[ ! -e /dev/tieremu0 ]]
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "a full local tier ends the paged job, and not a larger process beside it" {
 	hold numactl --membind 0 pages --size 560M --stay
 	run -137 paged --local 500M --pool 16M -- rewrite --size 500M --passes 0
@@ -145,7 +146,6 @@ warns() {
 	dmesg --read-clear | grep 'CONSTRAINT_CPUSET.*task=rewrite'
 }
 
-# bats test_tags=any-kernel
 @test "set pages a live job out, but not past the pool's room" {
 	hold paged --name a --local 40M --pool 16M -- rewrite --size 24M --passes 0 --stay
 	run -1 tieremu set a --local 4M
@@ -157,7 +157,6 @@ warns() {
 	let_go
 }
 
-# bats test_tags=any-kernel
 @test "set refuses a cap below a job's locked memory" {
 	hold paged --name a --local 40M --pool 64M -- pages --size 16M --way mlock --stay
 	refused 1 'cannot be paged; give a --local of at least' tieremu set a --local 8M
@@ -176,7 +175,6 @@ warns() {
 	eventually test ! -e /dev/tieremu0
 }
 
-# bats test_tags=any-kernel
 @test "bad input to paged mode is refused, and leaves no pool" {
 	refused 125 'give at least 4.00 MiB' tieremu run --mode paged --local 0 -- touch ran
 	refused 125 'lower --pool' tieremu run --mode paged --local 8M --pool 1T -- touch ran

@@ -13,33 +13,40 @@ capped() {
 	tieremu run --local 100M "$@"
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds for plain touches, and the result agrees" {
 	capped --out a --link none -- pages | local_between 98 101
 	holds "(.peak_local_bytes / $MIB | . > 99 and . < 101) and
 		(.peak_bytes / $MIB | . > 399 and . < 402) and .warnings == []" a/run.json
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds under mlock" {
 	capped -- pages --way mlock | local_between 98 101
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds for four threads" {
 	capped -- pages --way threads | local_between 98 101
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds for forked children" {
 	capped -- pages --way fork | local_between 98 101
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds for shared memory" {
 	capped -- pages --way shared | local_between 98 101
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds under numactl" {
 	capped -- numactl --cpunodebind 0 --preferred 0 pages | local_between 98 101
 	capped -- numactl --interleave all pages | local_between 98 101
 }
 
+# bats test_tags=both-kernels
 @test "the cap is reached after reading a file larger than the local node" {
 	modprobe null_blk gb=2
 	capped -- bash -c 'exec 9</dev/nullb0; dd bs=4M count=260 of=/dev/null <&9
@@ -48,6 +55,7 @@ capped() {
 	local_between 98 101 <report
 }
 
+# bats test_tags=long
 @test "page cache that was there before makes way for a job's threads" {
 	modprobe null_blk gb=2
 	exec 9</dev/nullb0
@@ -58,7 +66,7 @@ capped() {
 	local_between 95 96 <report
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "room is kept for a job that is idle while another process fills the node with cache" {
 	local_free_mib() { awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node0/meminfo; }
 	has_room() { (($(local_free_mib) > 300)); }
@@ -81,6 +89,7 @@ capped() {
 	local_between 30 41 <report
 }
 
+# bats test_tags=both-kernels
 @test "the cap holds with huge pages, for one thread and for four" {
 	echo always >$THP
 	before=$(grep thp_fault_alloc /proc/vmstat)
@@ -94,6 +103,7 @@ capped() {
 	tieremu run --local 0 -- pages --size 50M | local_between 0 0
 }
 
+# bats test_tags=both-kernels
 @test "two jobs get a cap each, and a process outside both stays local" {
 	hold tieremu run --local 50M -- pages --size 200M --stay
 	capped -- pages --size 200M --way threads >second &
@@ -104,6 +114,7 @@ capped() {
 	let_go
 }
 
+# bats test_tags=both-kernels
 @test "freed room is used again, a lower cap moves the excess out, and a higher one is filled" {
 	hold capped --name app -- pages --size 200M --stay
 	local_between 98 101 "$REPORT"
@@ -126,6 +137,7 @@ capped() {
 	grep 'cap was passed.*--membind' summary
 }
 
+# bats test_tags=both-kernels
 @test "waste leaves what it was asked to, run after run, and gives all back" {
 	free_mib() { awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node0/meminfo; }
 	before=$(free_mib) state=$(machine_state)

@@ -14,6 +14,7 @@ teardown() {
 	kernel_log_is_clean
 }
 
+# bats test_tags=both-kernels
 @test "each event of a job's threads is counted and charged, and none of a neighbour's on its CPU" {
 	events "$REMOTE" 'lines 5 0 10000040 8 2'
 	taskset -c 0 pokes 3000 0 &
@@ -53,7 +54,6 @@ teardown() {
 		(.warnings | any(test("counters were off")))' result
 }
 
-# bats test_tags=any-kernel
 @test "a run that needs PCM says that the sensor cannot share with it" {
 	events "$REMOTE"
 	PATH=$ROOT/tests/host/standins:$PATH
@@ -71,7 +71,7 @@ teardown() {
 	refused 125 'no events.*pagetable' tieremu run --sensor pmu -- true
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "up keeps events that count, and falls back from one that stays at zero" {
 	tieremu down
 	printf '[remote]\ntype = breakpoint\nbp_type = write\naddress = 0x10000000\nlength = 8\n' >zero.ini

@@ -8,6 +8,7 @@ pool_used_mib() {
 	awk -v pool=$POOL '$1 == pool { print int($4 / 1024) }' /proc/swaps
 }
 
+# bats test_tags=both-kernels
 @test "the pool keeps what was written, shows nothing else, grows, and stays whole while open" {
 	run ! tee "$CONFIG"/pool_bytes <<<4096
 	run ! tee "$CONFIG"/pool_bytes <<<$((1 << 40))

@@ -31,13 +31,13 @@ near() {
 		(.remote_bandwidth_ratio * (5e6 + .local_bandwidth_bytes_per_s) / 5e6 - 1 | fabs < 1e-6)'
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "hot pages that lie scattered among cold ones give it too" {
 	profile --modes heat -- acts first=100M touch scatter=12s
 	has '.heat.curve[10] > 0.7 and .heat.curve[20] > 0.85'
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "the remote access ratio of a uniform chase follows the cap, and its curve is flat" {
 	for share in 25 50 75; do
 		profile --local $share% --footprint 200M -- tieremu-chase --size 200M --duration 4s
@@ -46,7 +46,7 @@ near() {
 	done
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "the profile names BFS's hot array, and moving it halves the search's remote accesses" {
 	search() {
 		profile --local 25% --footprint 68M "$@" --scale 18 --searches 24 --json | jq .checksum >>sums
@@ -61,7 +61,7 @@ near() {
 	[[ $(sort -u sums | wc -l) == 1 ]]
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=long
 @test "a short peak under a shell is found, and MPI ranks' phases and objects add up" {
 	profile --modes footprint -- sh -c 'acts mapped=400M touch nap=50ms free=mapped nap=100ms; true'
 	has ".peak_bytes / $MIB / 400 | . > 0.97 and . < 1.03"
@@ -76,7 +76,6 @@ near() {
 	holds ".peak_local_bytes < 42 * $MIB and all(.warnings[]; contains(\"the program waited\"))" result
 }
 
-# bats test_tags=any-kernel
 @test "a program places objects that it has touched, and is refused past the cap" {
 	tieremu run --local 40M -- acts first=40M touch second=30M touch place=local mapped=20M place=local \
 		touch where free=mapped place=remote where >said 2>summary
@@ -86,7 +85,6 @@ near() {
 	grep 'not kept local' summary
 }
 
-# bats test_tags=any-kernel
 @test "a reserve is held back until the program releases it" {
 	tieremu run --local 40M --reserve 30M --json -- \
 		acts first=30M touch release second=40M touch where 2>result | near 10 30
@@ -119,7 +117,6 @@ near() {
 	exec 9>&-
 }
 
-# bats test_tags=any-kernel
 @test "a user with no sudo, a forbidden perf_event_paranoid and a full disk each get a warning" {
 	install -d -m 777 /tmp/own /tmp/own/full
 	cp -rL --parents -t /tmp/own "$ROOT"/build/{bin/tieremu,tests/bin/acts,lib/tieremu/*.so}

@@ -32,7 +32,6 @@ teardown() {
 	[[ $status -eq 9 ]]
 }
 
-# bats test_tags=any-kernel
 @test "a killed run leaves a readable folder, and no job, program or injector" {
 	tieremu run --loi 10 --out a --link none --interval 50ms -- sleep 100 3>&- &
 	eventually grep -q '^0\.' a/timeline.csv
@@ -44,7 +43,6 @@ teardown() {
 	holds '.state == "running" and .settings.loi == 10' a/run.json
 }
 
-# bats test_tags=any-kernel
 @test "the next run clears up after a killed helper" {
 	tieremu run --name app -- sleep 100 3>&- &
 	eventually pgrep -fx 'sleep 100'
@@ -64,7 +62,6 @@ teardown() {
 	tieremu run --loi 0 --json -- true 2>&1 | holds '.settings.cpus == [0]'
 }
 
-# bats test_tags=any-kernel
 @test "--footprint measure runs the program twice, and a result folder serves as well" {
 	tieremu run --local 50% --footprint measure --out a --link none -- pages --size 60M >reports
 	head -n 1 reports | local_between 60 60
@@ -89,7 +86,7 @@ teardown() {
 	cp "$ROOT/build/bin/tieremu" /tmp/users
 	cd /tmp/users
 	echo 'allowed:*:4321:65534::/tmp/users:/bin/sh' >>/etc/passwd
-	echo 'allowed ALL=(root) NOPASSWD: /tmp/users/tieremu' >/etc/sudoers.d/allowed
+	grant_sudo allowed /tmp/users/tieremu
 	as() { setpriv --reuid "$1" --regid "$(id -g "$1")" --clear-groups "${@:2}"; }
 
 	run -0 --separate-stderr as allowed env PATH=/my/bin:/usr/bin LD_LIBRARY_PATH=/my/lib \
@@ -106,7 +103,6 @@ teardown() {
 	[[ ! -e c ]]
 }
 
-# bats test_tags=any-kernel
 @test "when the real PCM refuses, the run goes on, and the link figures are null with its reason" {
 	modules=$(cut -d' ' -f1 /proc/modules)
 	tieremu run --out a --link pcm-numa -- true
@@ -115,7 +111,6 @@ teardown() {
 	[[ ! -e a/link.csv && $(cut -d' ' -f1 /proc/modules) == "$modules" ]]
 }
 
-# bats test_tags=any-kernel
 @test "a collector's file and totals land in the result folder" {
 	PATH=$ROOT/tests/host/standins:$PATH tieremu run --out a -- sleep 2
 	holds '.link | .tool == "pcm-numa" and .covered_s > 0 and
@@ -123,7 +118,6 @@ teardown() {
 	tieremu link parse a --json | holds '.remote_accesses > 0'
 }
 
-# bats test_tags=any-kernel
 @test "bad input is refused, and makes nothing" {
 	refused 125 "more than the local tier.*ask for less" tieremu run --local 2G --out a -- true
 	refused 125 'CPU 2 is not in the local tier' tieremu run --cpus 0-2 --out a -- true

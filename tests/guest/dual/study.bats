@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 # Studies of real runs. `make bench` has their slowdowns in time.
-# bats file_tags=any-kernel
 # shellcheck disable=SC2016
 load up
 
+# bats test_tags=long
 @test "a study's delay grows with the latency and the remote share, and DGEMM owes the least" {
 	tieremu study --footprint 48M --local 0%,75% --latency +500ns,+5us --repeat 1 --link none --no-report --out out \
 		--param 'work=chase --steps 400000,triad --steps 12000000,dgemm --steps 200' \
@@ -18,6 +18,7 @@ load up
 		(.points | map(select(.slowdown)) | length == 12 and (max_by(.slowdown).param.work | startswith("chase")))'
 }
 
+# bats test_tags=long
 @test "a study that is killed goes on, and loses and repeats no finished run" {
 	study=(tieremu study --local 4M --repeat 2 --link none --no-report --out out
 		-- sh -c 'echo >>starts; [ $(wc -l <starts) != 4 ] || exec sleep 600')

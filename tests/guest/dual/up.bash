@@ -4,12 +4,25 @@
 # shellcheck source=tests/guest/guest.bash
 source "${BASH_SOURCE[0]%/*}/../guest.bash"
 
+# The first suite measures the native latency for all.
 setup_file() {
-	tieremu up
+	local saved=$BATS_SUITE_TMPDIR/native
+
+	if [[ -s $saved ]]; then
+		tieremu up --native-latency "$(<"$saved")ns"
+	else
+		tieremu up && cat "$CONFIG/native_latency_ns" >"$saved"
+	fi
 }
 
 teardown_file() {
 	tieremu down --force && kernel_log_is_clean
+}
+
+# grant_sudo USER PROGRAM: in place of all rights. The guest may not be able to read the host's file.
+grant_sudo() {
+	echo "$1 ALL=(root) NOPASSWD: $2" | install -m 440 /dev/stdin "/run/sudoers-$1"
+	mount --bind "/run/sudoers-$1" /etc/sudoers
 }
 
 # hold CMD...: starts a CMD that reports a line, and again for each `ask`, until `let_go`.
