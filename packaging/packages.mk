@@ -7,7 +7,7 @@ ARCHIVE := $(PACKAGES)/tieremu-$(VERSION).tar.gz
 SHIPPED := LICENSES Makefile README.md configs docs kmod packaging pyproject.toml ruff.toml scripts \
 	tests userspace .clang-format .clang-tidy
 
-.PHONY: dist deb rpm wheel test-packages
+.PHONY: dist deb rpm wheel test-packages test-clone
 
 dist:
 	@mkdir -p $(PACKAGES)
@@ -31,3 +31,7 @@ test-packages:
 	$(MAKE) deb
 	lintian --fail-on error,warning $(PACKAGES)/tieremu_$(VERSION)_amd64.changes
 	tests/packages/run
+
+test-clone:
+	scripts/deps test-clone
+	tests/packages/clone

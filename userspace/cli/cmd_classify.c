@@ -71,7 +71,8 @@ static bool add_flag(char **words, int *count, const char *name, const char *val
 }
 
 /* @operands are the inputs, and then any "-- CMD". Returns only on failure. */
-static int hand_over(const struct flag *flags, size_t nr_flags, int nr_operands, char **operands, bool runs_program)
+static int hand_over(const struct flag *flags, size_t nr_flags, int nr_operands, char **operands,
+		     bool runs_program)
 {
 	char *program = realpath("/proc/self/exe", NULL);
 	char **words = calloc(2 + nr_flags + nr_operands, sizeof(*words));

@@ -133,8 +133,9 @@ static int refuse_unload(const char *module)
 	struct task task;
 
 	if (strcmp(module, "tieremu") == 0 && holder && !task_of_pid(holder, &task))
-		return fail("cannot unload tieremu, since process %d (%s) has a file of it open; end that, and try again",
-			    holder, printable(task.name).s);
+		return fail(
+			"cannot unload tieremu, since process %d (%s) has a file of it open; end that, and try again",
+			holder, printable(task.name).s);
 	return fail("cannot unload %s: %s; see what uses it with lsmod", module, strerror(error));
 }
 
