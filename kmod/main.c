@@ -27,9 +27,12 @@ static int __init tieremu_init(void)
 	error = cost_measure();
 	if (error)
 		goto undo_tier;
-	error = steer_init();
+	error = borrow_init();
 	if (error)
 		goto undo_tier;
+	error = steer_init();
+	if (error)
+		goto undo_borrow;
 	error = waste_init();
 	if (error)
 		goto undo_steer;
@@ -51,6 +54,8 @@ undo_waste:
 	waste_exit();
 undo_steer:
 	steer_exit();
+undo_borrow:
+	borrow_exit();
 undo_tier:
 	tier_exit();
 undo_link:
@@ -68,6 +73,7 @@ static void __exit tieremu_exit(void)
 	pool_exit();
 	waste_exit();
 	steer_exit();
+	borrow_exit();
 	tier_exit();
 	link_exit();
 	inject_exit();

@@ -130,15 +130,11 @@ static void release_pages_and_tables(struct extent *extent)
 }
 
 /* From each remote node in turn, for as long as it has any. */
-static int reserve_pages(struct extent *extent, unsigned long count)
+static int take_pages(struct extent *extent, unsigned long count, unsigned int ticket)
 {
 	nodemask_t nodes = tiers.remote;
 	int node = first_node(nodes);
 
-	extent->pages = __vmalloc(array_size(count, sizeof(*extent->pages)), GFP_TABLE);
-	extent->written = __vmalloc(BITS_TO_LONGS(count) * sizeof(long), GFP_TABLE | __GFP_ZERO);
-	if (!extent->pages || !extent->written)
-		return refuse(ENOMEM, "no memory for the pool's tables; ask for a smaller pool\n");
 	while (extent->nr_pages < count) {
 		struct page *page = alloc_pages_node(node, GFP_EVICT, 0);
 
@@ -146,7 +142,7 @@ static int reserve_pages(struct extent *extent, unsigned long count)
 			extent->pages[extent->nr_pages++] = page;
 		else
 			node_clear(node, nodes);
-		if (nodes_empty(nodes))
+		if (nodes_empty(nodes) || borrow_is_recalled(ticket))
 			return refuse(
 				ENOMEM,
 				"the remote tier has only %lu MiB more for the pool, which cannot use ZONE_MOVABLE; ask for less\n",
@@ -157,6 +153,19 @@ static int reserve_pages(struct extent *extent, unsigned long count)
 		cond_resched();
 	}
 	return 0;
+}
+
+static int reserve_pages(struct extent *extent, unsigned long count)
+{
+	int error;
+
+	extent->pages = __vmalloc(array_size(count, sizeof(*extent->pages)), GFP_TABLE);
+	extent->written = __vmalloc(BITS_TO_LONGS(count) * sizeof(long), GFP_TABLE | __GFP_ZERO);
+	if (!extent->pages || !extent->written)
+		return refuse(ENOMEM, "no memory for the pool's tables; ask for a smaller pool\n");
+	error = take_pages(extent, count, borrow_begin());
+	borrow_end();
+	return error;
 }
 
 static int add_extent_disk(struct extent *extent)
@@ -261,5 +270,7 @@ u64 pool_bytes(void)
 /* An open device pins the module, so this cannot be refused. */
 void pool_exit(void)
 {
+	mutex_lock(&pool_mutex);
 	remove_pool();
+	mutex_unlock(&pool_mutex);
 }

@@ -39,19 +39,28 @@ static DEFINE_MUTEX(room_mutex);
 bool node_make_room(int node, unsigned long pages, const bool *stop)
 {
 	struct page *page, *next;
+	unsigned int ticket;
 	LIST_HEAD(taken);
 	int i;
 
-	if (node_usable_pages(node, true) >= pages)
-		return true;
+	for (;;) {
+		if (node_usable_pages(node, true) >= pages)
+			return true;
+		if (mutex_trylock(&room_mutex))
+			break;
+		if (READ_ONCE(*stop))
+			return false;
+		schedule_timeout_idle(1);
+	}
 	/* Reclaim starts only at the lowest watermark. */
 	for (i = 0; i < MAX_NR_ZONES; i++) {
 		struct zone *zone = &NODE_DATA(node)->node_zones[i];
 
 		pages += high_wmark_pages(zone) - min_wmark_pages(zone);
 	}
-	mutex_lock(&room_mutex);
-	while (pages && !READ_ONCE(*stop) && node_clean_cache_pages(node) >= MIN_CACHE_PAGES / 2) {
+	ticket = borrow_begin();
+	while (pages && !READ_ONCE(*stop) && !borrow_is_recalled(ticket) &&
+	       node_clean_cache_pages(node) >= MIN_CACHE_PAGES / 2) {
 		page = alloc_pages_node(node, GFP_EVICT, 0);
 		if (!page)
 			break;
@@ -63,6 +72,7 @@ bool node_make_room(int node, unsigned long pages, const bool *stop)
 		__free_page(page);
 		cond_resched();
 	}
+	borrow_end();
 	mutex_unlock(&room_mutex);
 	return !pages;
 }

@@ -10,14 +10,14 @@
  * Order. configfs's own locks come before all of these.
  *
  *   job_mutex -> the CPU hotplug lock, and the locks of kprobes, tracepoints and cgroups
- *   job_mutex -> room_mutex, through waiting for a job's work
+ *   job_mutex -> room_mutex, through waiting for a job's own work
  *   pool_mutex -> a disk's open_mutex
  *   waste_mutex -> balloon_lock, or a zone's lock
  *
  * A job's claim_lock, the link's lock and a heat's add_lock are raw, are taken with interrupts off,
  * and nest nothing. A heat's read_mutex nests nothing either. No work item or hotplug callback
  * takes job_mutex. Reclaim can run under job_mutex, room_mutex, pool_mutex and waste_mutex, so
- * neither a request to the pool nor the OOM notifier takes one.
+ * neither a request to the pool nor an OOM notifier takes one.
  *
  * The module is pinned by each job's folder, and by each open configfs file, heat file or disk. So
  * at unload no hook is armed, and it remains to wait for the last probes, timers and tasklets. The
@@ -38,10 +38,11 @@
  *
  * A job's budgets and counters are per CPU, and only that CPU writes them. Its peaks and estimate
  * are atomics, and its claims are under claim_lock. Only make_room writes cramped and room_after;
- * the kprobe reads them as hints. room_mutex lets one eviction run at a time.
+ * the kprobe reads them as hints. room_mutex lets one eviction run at a time. It is only tried, so
+ * that a job which stops does not wait for another's eviction.
  *
  * The injector's per-CPU state is touched only by its own CPU, with interrupts off; the tasklet
- * alone reads it with them on. It points to a timed job outside RCU, until inject_resync(). The
+ * alone uses it with them on. It points to a timed job outside RCU, until inject_resync(). The
  * timer and the tasklet of a CPU that went offline may run on another, and then do nothing.
  *
  * Accounts, samplers and surveys are slots: whoever holds a slot's busy flag owns it, and nobody
@@ -280,6 +281,14 @@ int steer_init(void);
 void steer_exit(void);
 int steer_get(void);
 void steer_put(void);
+
+/* borrow.c */
+
+int borrow_init(void);
+void borrow_exit(void);
+unsigned int borrow_begin(void);
+bool borrow_is_recalled(unsigned int ticket);
+void borrow_end(void);
 
 /* room.c */
 
