@@ -162,7 +162,8 @@ void tier_exit(void)
 	int cpu;
 
 	for_each_cpu(cpu, &tiers.offline) {
-		int error = add_cpu(cpu);
+		/* add_cpu() would follow a null pointer for one that has been ejected since. */
+		int error = get_cpu_device(cpu) ? add_cpu(cpu) : 0;
 
 		if (error < 0)
 			pr_err("CPU %d stays offline (error %d); bring it back with chcpu -e %d\n",

@@ -7,6 +7,8 @@
 
 /* The most cgroups that a page fault counts. */
 #define FAULT_CGROUPS 8
+/* Those who may sleep count so many in one RCU section. A job may make any number. */
+#define BATCH_CGROUPS 256
 
 /* With MGLRU on, evictable pages are in its generations and the classic lists are empty. */
 static long generation_pages(struct lruvec *lruvec, int zone, bool file)
@@ -55,20 +57,27 @@ static void raise_peak(atomic_long_t *peak, long pages)
 		cpu_relax();
 }
 
-/* Gives up, and returns false, at more than @limit cgroups. */
-static bool count_tree(struct job *job, struct usage *usage, unsigned int limit)
+/* Unless it may sleep, it gives up at a large tree, and returns false. */
+static bool count_tree(struct job *job, struct usage *usage, bool may_sleep)
 {
 	bool with_cache = READ_ONCE(job->settings.count_page_cache);
 	struct cgroup_subsys_state *css;
+	unsigned int count = 0;
 
 	*usage = (struct usage){};
 	rcu_read_lock();
 	css_for_each_descendant_pre(css, &job->memcg->css) {
 		struct mem_cgroup *memcg = mem_cgroup_from_css(css);
 
-		if (!limit--) {
+		if (++count > FAULT_CGROUPS && !may_sleep) {
 			rcu_read_unlock();
 			return false;
+		}
+		if (count % BATCH_CGROUPS == 0 && css_tryget(css)) {
+			rcu_read_unlock();
+			cond_resched();
+			rcu_read_lock();
+			css_put(css);
 		}
 		usage->local += lru_pages(memcg, &tiers.local, false);
 		usage->remote += lru_pages(memcg, &tiers.remote, false);
@@ -88,7 +97,8 @@ static bool count_tree(struct job *job, struct usage *usage, unsigned int limit)
 
 void usage_count(struct job *job, struct usage *usage)
 {
-	count_tree(job, usage, UINT_MAX);
+	might_sleep();
+	count_tree(job, usage, true);
 }
 
 /* For a page fault: bounded work, and an estimate that errs high if the tree is large. */
@@ -96,7 +106,7 @@ unsigned long usage_capped_pages(struct job *job)
 {
 	struct usage usage;
 
-	if (count_tree(job, &usage, FAULT_CGROUPS)) {
+	if (count_tree(job, &usage, false)) {
 		atomic_long_set(&job->estimate, usage.capped);
 		return usage.capped;
 	}

@@ -19,16 +19,16 @@ load up
 }
 
 @test "attach --cgroup moves the excess out, and caps a large tree of cgroups as one" {
-	mkdir -p "$CGROUPS"/box/{1..12}
+	mkdir -p "$CGROUPS"/box/{1..300}
 	echo +memory >"$CGROUPS/box/cgroup.subtree_control"
-	hold sh -c "echo 0 >$CGROUPS/box/12/cgroup.procs; exec pages --size 100M --stay"
+	hold sh -c "echo 0 >$CGROUPS/box/300/cgroup.procs; exec pages --size 100M --stay"
 	tieremu attach --name box --cgroup "$CGROUPS/box" --local 30M
 	ask | local_between 29 31
 	ask again | local_between 28 31
 	refused 1 'overlaps the job' tieremu attach --name inner --cgroup /box/1
 	tieremu detach box
 	let_go
-	rmdir "$CGROUPS"/box/{1..12} "$CGROUPS/box"
+	rmdir "$CGROUPS"/box/{1..300} "$CGROUPS/box"
 }
 
 @test "what cannot be attached, set or detached is refused, and leaves no job" {
