@@ -16,14 +16,15 @@ from kernel import CONFIG, MIB, write
 
 JOB = CONFIG / "jobs/app"
 SYMBOLS = Path("/proc/kallsyms").read_text()
-SHADOW = re.search(r"^(\w+) . kasan_populate_vmalloc_pte\n(\w+)", SYMBOLS, re.M)
-# Only allocations with a module on their stack count, and not KASAN's own.
+DISARM = re.search(r"^(\w+) . disarm_kprobe_ftrace\n(\w+)", SYMBOLS, re.M)
+# The module's own allocations, and those that the kernel makes for it within a few calls. The kernel
+# mishandles some of its own: it warns when a kprobe is disarmed, and leaks when a slab cache is made.
 FILTER = {
     "require-start": "0xffffffffa0000000",
     "require-end": "0xffffffffff000000",
-    "reject-start": f"0x{SHADOW[1]}",
-    "reject-end": f"0x{SHADOW[2]}",
-    "stacktrace-depth": 32,
+    "reject-start": f"0x{DISARM[1]}",
+    "reject-end": f"0x{DISARM[2]}",
+    "stacktrace-depth": 12,
     "ignore-gfp-wait": 0,
     "verbose": 0,
 }

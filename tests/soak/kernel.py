@@ -24,7 +24,9 @@ def check(result):
 
 
 def write(file, value):
-    file.write_text(str(value))
+    """Unbuffered, or closing the file would try a refused write again."""
+    with open(file, "wb", buffering=0) as stream:
+        stream.write(str(value).encode())
 
 
 def load(module, remote_cpus):

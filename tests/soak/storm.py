@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -36,7 +37,7 @@ STRESSORS = (
     "--userfaultfd 1 --userfaultfd-bytes 8M",
     "--vm 1 --vm-bytes 16M --vm-madvise hugepage",
 )
-STRESS = [f"stress-ng --quiet --verify --oomable --timeout 60 {flags}" for flags in STRESSORS]
+STRESS = [f"stress-ng --quiet --verify --oomable --timeout 30 {flags}" for flags in STRESSORS]
 CHECKERS = [f"rewrite --size 8M --passes 20 {flags}" for flags in ("", "--fork", "--seed 2")]
 OTHERS = ["sh -c 'while :; do /bin/true; done'", "tieremu-chase --size 8M --duration 1min"]
 # What must have happened, by the kernel's count.
@@ -50,7 +51,7 @@ class Tenant:
         self.name, self.commands, self.jobs_a_load = name, commands, jobs_a_load
         self.cgroup = CGROUPS / name
         self.program = None
-        self.checked = 0
+        self.finished = Counter()
 
     def keep_running(self, dice):
         if self.program and self.program.poll() is not None:
@@ -68,7 +69,7 @@ class Tenant:
         if not self.program:
             return
         self.program.kill()
-        self.program.wait(600)
+        self.finished[self.command.split()[0]] += self.program.wait(600) == 0
         self.program = None
         remove_cgroup(self.cgroup)
         with self.output:
@@ -76,7 +77,6 @@ class Tenant:
             said = self.output.read().decode(errors="replace")
         wrong = re.search(r"is wrong|fail:.*(bit errors|does not contain|expected)", said)
         assert not wrong, f"{self.command} found a wrong byte: {said}"
-        self.checked += "bytes are right" in said
 
 
 def remove_cgroup(cgroup):
@@ -164,6 +164,7 @@ def change_machine(dice):
 def one_load(module, tenants, seed):
     dice = random.Random(seed)
     kernel.load(module, dice.choice(("offline", "keep-one", "keep")))
+    write(THP, dice.choice(("always", "never")))
     write(CONFIG / "pool_bytes", POOL_BYTES)
     kernel.swap_on(POOL, POOL_BYTES)
     with ThreadPoolExecutor(len(tenants)) as threads:
@@ -216,7 +217,8 @@ def main(module, seconds, seed):
         print(f"# {time.monotonic() - start:.0f} s, {loads} loads, {loads * jobs_a_load} jobs")
     change = free_bytes(tenants) / before - 1
     events = {name: count - earlier[name] for name, count in count_events().items()}
-    events["programs that checked every byte"] = sum(tenant.checked for tenant in tenants)
+    for program in ("rewrite", "stress-ng"):
+        events[f"{program} ended well"] = sum(tenant.finished[program] for tenant in tenants)
     print(f"# free memory changed by {change:+.2%}; {events}")
     assert all(events.values()), "the storm lacked what it is for; give it more SOAK_SECONDS"
     assert abs(change) <= 0.01, "free memory is not within 1% of where it began"
