@@ -46,7 +46,8 @@ machine_state() {
 	cat /sys/devices/system/cpu/online /proc/sys/kernel/numa_balancing \
 		/proc/sys/vm/{min_free_kbytes,percpu_pagelist_high_fraction,watermark_boost_factor} \
 		/proc/sys/vm/{page-cluster,swappiness} /proc/swaps \
-		/sys/kernel/mm/transparent_hugepage/enabled $CGROUPS/cgroup.subtree_control /proc/mounts
+		/sys/kernel/mm/transparent_hugepage/enabled $CGROUPS/cgroup.subtree_control
+	sort /proc/mounts
 	find $CGROUPS -type d
 	cut -d' ' -f1 /proc/modules | sort
 }
@@ -60,9 +61,9 @@ local_between() {
 	((hundredths >= $1 * 100 && hundredths <= $2 * 100))
 }
 
-# eventually CMD...: CMD succeeds within 30 s.
+# eventually CMD...: CMD succeeds within $PATIENCE seconds.
 eventually() {
-	local deadline=$((SECONDS + 30))
+	local deadline=$((SECONDS + ${PATIENCE:-30}))
 	until "$@"; do
 		((SECONDS < deadline)) || return
 		sleep 0.2

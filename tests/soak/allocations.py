@@ -17,8 +17,9 @@ from kernel import CONFIG, MIB, write
 JOB = CONFIG / "jobs/app"
 SYMBOLS = Path("/proc/kallsyms").read_text()
 DISARM = re.search(r"^(\w+) . disarm_kprobe_ftrace\n(\w+)", SYMBOLS, re.M)
-# The module's own allocations, and those that the kernel makes for it within a few calls. The kernel
-# mishandles some of its own: it warns when a kprobe is disarmed, and leaks when a slab cache is made.
+# The module's own allocations, and those that the kernel makes for it within a few calls. The
+# kernel mishandles some failures of its own: it warns in disarming a kprobe, and leaks in making
+# a slab cache.
 FILTER = {
     "require-start": "0xffffffffa0000000",
     "require-end": "0xffffffffff000000",
