@@ -24,6 +24,9 @@ from kernel import CGROUPS, CONFIG, MIB, write
 
 CPUS = Path("/sys/devices/system/cpu")
 THP = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+TRACING = Path("/sys/kernel/tracing")
+# The one kind of counter that the guest has.
+BREAKPOINT = "remote 5 0 10000000 8 2"
 POOL, POOL_BYTES = "/dev/tieremu0", 32 * MIB
 STRESSORS = (
     "--fork 1",
@@ -165,6 +168,8 @@ def one_load(module, tenants, seed):
     dice = random.Random(seed)
     kernel.load(module, dice.choice(("offline", "keep-one", "keep")))
     write(THP, dice.choice(("always", "never")))
+    write(CONFIG / "pmu_events", dice.choice(("\n", "\n", BREAKPOINT)))
+    write(TRACING / "events/tieremu/enable", dice.choice((0, 1)))
     write(CONFIG / "pool_bytes", POOL_BYTES)
     kernel.swap_on(POOL, POOL_BYTES)
     with ThreadPoolExecutor(len(tenants)) as threads:
@@ -208,6 +213,7 @@ def main(module, seconds, seed):
     jobs_a_load = sum(tenant.jobs_a_load for tenant in tenants)
     write(CGROUPS / "cgroup.subtree_control", "+memory")
     # What the kernel and this program set up once is no leak.
+    write(TRACING / "buffer_size_kb", 64)
     one_load(module, tenants, f"{seed}/first")
     before, earlier, start, loads = free_bytes(tenants), count_events(), time.monotonic(), 0
     # Thirty minutes stand for 100 loads, however slow the guest is.
