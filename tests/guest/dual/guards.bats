@@ -32,7 +32,7 @@ settings() {
 	TEXT
 	diff <(echo "$before") <(settings)
 	rmdir "$CONFIG/jobs/idle"
-	ask | local_between 7 8
+	ask | local_between 7 9
 	let_go
 }
 
