@@ -34,7 +34,7 @@ time_victim() {
 }
 
 nothing_runs() {
-	! pgrep -a '^(lbench|pcm|tieremu)'
+	! grep -sE '^(lbench|pcm|tieremu)' /proc/[0-9]*/comm | grep .
 }
 
 @test "after SIGKILL at any moment, one down restores the machine" {

@@ -46,7 +46,7 @@ int cmd_down(int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
-	if (need_root("down") || state_lock())
+	if (need_root("down") || (force ? state_lock() : lease_lock_when_settled()))
 		return report_error(EXIT_FAILURE);
 	was_up = module_loaded() || journal_length();
 	if (take_down(force))

@@ -13,10 +13,13 @@
 #include "control/journal.h"
 #include "control/pool.h"
 #include "control/prefetchers.h"
+#include "control/process.h"
 #include "control/shares.h"
 #include "control/waste.h"
 
 #define RECORDS STATE_DIR "/jobs"
+/* A helper does not notice the death until lbench has calibrated. */
+#define SETTLE_TENTHS 600
 
 static struct path record_file(const char *name)
 {
@@ -70,6 +73,7 @@ static int write_record(const struct lease *lease)
 	json_put_bool(record, "paged", lease->paged);
 	json_put_u64(record, "pool_bytes", lease->pool_bytes);
 	json_put_bool(record, "for_run", lease->for_run);
+	json_put_u64(record, "run", lease->run);
 	mkdir(RECORDS, 0755);
 	result = json_save(record, file.s);
 	json_object_put(record);
@@ -88,6 +92,7 @@ void lease_read(const char *name, struct lease *lease)
 		.paged = json_object_get_boolean(json_get(record, "paged")),
 		.pool_bytes = json_get_u64(record, "pool_bytes"),
 		.for_run = json_object_get_boolean(json_get(record, "for_run")),
+		.run = (pid_t)json_get_u64(record, "run"),
 	};
 	snprintf(lease->name, sizeof(lease->name), "%s", name);
 	json_object_put(record);
@@ -206,6 +211,28 @@ int lease_end_abandoned(void)
 
 	lease_for_each(end_if_abandoned, &result);
 	return result;
+}
+
+static int is_clearing_up(const struct lease *lease, void *unused)
+{
+	struct task run;
+
+	(void)unused;
+	return lease->run && lease_is_held(lease) &&
+	       (task_of_pid(lease->run, &run) || !run.has_memory);
+}
+
+int lease_lock_when_settled(void)
+{
+	for (int tenths = 0; tenths < SETTLE_TENTHS; tenths++) {
+		if (state_lock())
+			return -1;
+		if (!lease_for_each(is_clearing_up, NULL))
+			return 0;
+		state_unlock();
+		usleep(100000);
+	}
+	return state_lock();
 }
 
 static int refuse_if_held(const struct lease *lease, void *unused)

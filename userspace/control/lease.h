@@ -8,6 +8,8 @@
 #ifndef TIEREMU_LEASE_H
 #define TIEREMU_LEASE_H
 
+#include <sys/types.h>
+
 #include "control/job.h"
 #include "control/link_model.h"
 
@@ -31,6 +33,8 @@ struct lease {
 	bool paged;
 	/* Held by a `run`: it ends with that process. */
 	bool for_run;
+	/* That process, where a helper holds the lease for it. */
+	pid_t run;
 };
 
 /* Undoes itself on failure. The lease of a run counts as held for as long as the caller lives. */
@@ -49,6 +53,8 @@ bool lease_is_held(const struct lease *lease);
 int lease_end(const struct lease *lease, bool kill);
 /* Ends the leases whose run has died, and kills what is left of their programs. */
 int lease_end_abandoned(void);
+/* Takes the state lock, after giving the helpers of runs that have died time to clear up. */
+int lease_lock_when_settled(void);
 /* Ends every job. Live runs are refused, or with @force killed. */
 int lease_end_all(bool force);
 

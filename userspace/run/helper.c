@@ -72,7 +72,8 @@ static int begin_injector_lease(struct held *job)
 		return -1;
 	*lease = (struct lease){ .cpus = tiers.local_cpus,
 				 .sensor = job->order.sensor,
-				 .for_run = true };
+				 .for_run = true,
+				 .run = job->lease.run };
 	snprintf(lease->name, sizeof(lease->name), "injectors-%d", getpid());
 	return lease_begin(lease, &(struct limits){ .local_bytes = NO_LIMIT });
 }
@@ -119,10 +120,10 @@ static int begin_leases(struct held *job, pid_t caller)
 				 .link = order->link_model,
 				 .by_waste = order->by_waste,
 				 .pool_bytes = order->pool_bytes,
-				 .for_run = true };
+				 .for_run = true,
+				 .run = caller };
 	memcpy(lease->name, order->name, sizeof(lease->name));
-	/* Slurm's limits on the step hold within its cgroup, so nothing gets out of that.
-	 */
+	/* Slurm's limits on the step hold within its cgroup, so nothing gets out of that. */
 	if (job->terms)
 		lease->parent = job->terms->cgroup;
 	else if (cgroup_of_pid(caller, &lease->refuge))

@@ -99,6 +99,18 @@ teardown() {
 	as_before
 }
 
+@test "down waits for the helper of a killed run" {
+	tieremu up --native-latency 200ns
+	tieremu run -- sleep 100 3>&- &
+	eventually pgrep -x sleep
+	helper=$(pgrep -P $! -x tieremu)
+	kill -STOP "$helper"
+	kill -9 $!
+	(sleep 2 && kill -CONT "$helper") &
+	tieremu down
+	as_before
+}
+
 # bats test_tags=long
 @test "measure times both tiers, and doctor finds the guest ready" {
 	tieremu measure --cpus 0 --json |
