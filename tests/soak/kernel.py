@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The kernel's side of the soak, with no program started: on the checking kernel each takes long."""
+"""The kernel's side of the soak. It starts no program: on the checking kernel each takes long."""
 
 import ctypes
 import os
