@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/run_step.h"
 
-#include <inttypes.h>
 #include <sched.h>
 
 bool in_step(const struct run *run)
@@ -40,10 +39,7 @@ static void inherit_limits(struct run *run, bool paged)
 int step_enter(struct run *run, struct run_flags *flags)
 {
 	run->rank = rank_of_self();
-	if (run->out && run->rank.count > 1) {
-		run->rank_folder = path("%s/rank-%" PRIu64, run->out, run->rank.number);
-		run->out = run->rank_folder.s;
-	}
+	run->out = folder_of_rank(&run->rank, run->out, &run->rank_folder);
 	if (step_join(&run->step, &run->helper.socket))
 		return -1;
 	/* A node has one link, and one capture of it. */

@@ -70,16 +70,22 @@ static void put_setting(json_object *object, const char *key, const char *file)
 	json_put_text(object, key, read_setting(file, text, sizeof(text)) ? NULL : text);
 }
 
-void machine_to_json(const struct tiers *tiers, json_object *object)
+void host_to_json(json_object *object)
 {
 	struct utsname system;
-	struct idset offline;
 
 	uname(&system);
 	json_put_text(object, "hostname", system.nodename);
 	json_put_text(object, "kernel", system.release);
 	put_cpu_model(object);
 	json_put_bool(object, "emulated", machine_is_emulated());
+}
+
+void machine_to_json(const struct tiers *tiers, json_object *object)
+{
+	struct idset offline;
+
+	host_to_json(object);
 	put_layout(object);
 	json_put_idset(object, "local_nodes", &tiers->local_nodes);
 	json_put_idset(object, "remote_nodes", &tiers->remote_nodes);

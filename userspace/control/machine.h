@@ -18,6 +18,8 @@
 bool machine_is_emulated(void);
 /* @uncore_hz is 0 if the clock was left alone. */
 int machine_save_layout(enum layout layout, uint64_t uncore_hz);
+/* The part that needs no tiers. */
+void host_to_json(json_object *object);
 void machine_to_json(const struct tiers *tiers, json_object *object);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "control/process.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <grp.h>
 #include <pwd.h>
@@ -131,7 +132,8 @@ int drop_sudo(bool runs_program)
 	if (!user)
 		return 0;
 	if (runs_program)
-		warning("sudo has dropped your PATH and LD_LIBRARY_PATH; start tieremu without it to keep them");
+		warning("sudo has dropped your PATH and LD_LIBRARY_PATH; start %s without it to keep them",
+			program_invocation_short_name);
 	entry = getpwuid(user);
 	if (!entry)
 		return fail("user %u has no account; run the command without sudo", user);

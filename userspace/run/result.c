@@ -4,12 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/version.h"
 #include "control/machine.h"
+#include "run/heading.h"
 #include "run/run.h"
 #include "selftest/report.h"
-
-#define SCHEMA 1
 
 /* These hand the work to a daemon. */
 static const char *const launchers[] = {
@@ -91,20 +89,9 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 
 json_object *run_to_json(const struct run *run)
 {
-	json_object *result = json_object_new_object(), *command;
-	char started[32], **word = run->command;
+	json_object *result =
+		result_heading(run->order.name, run->command, run->started_at, run->finished);
 
-	json_put_u64(result, "schema", SCHEMA);
-	json_put_text(result, "note", machine_is_emulated() ? EMULATED_NOTE : NULL);
-	json_put_text(result, "version", TIEREMU_VERSION);
-	json_put_text(result, "state", run->finished ? "finished" : "running");
-	json_put_text(result, "name", run->order.name);
-	command = json_put_array(result, "command");
-	do
-		json_object_array_add(command, json_object_new_string(*word));
-	while (*++word);
-	strftime(started, sizeof(started), "%FT%TZ", gmtime(&run->started_at));
-	json_put_text(result, "started_at", started);
 	put_settings(run, json_put_object(result, "settings"));
 	rank_to_json(&run->rank, result);
 	machine_to_json(&run->tiers, json_put_object(result, "machine"));

@@ -44,6 +44,14 @@ struct rank rank_of_self(void)
 	return (struct rank){ .count = 1 };
 }
 
+const char *folder_of_rank(const struct rank *rank, const char *out, struct path *own)
+{
+	if (!out || rank->count < 2)
+		return out;
+	*own = path("%s/rank-%lu", out, rank->number);
+	return own->s;
+}
+
 void rank_to_json(const struct rank *rank, json_object *result)
 {
 	char host[HOST_NAME_MAX + 1] = "";

@@ -17,6 +17,8 @@ struct rank {
 };
 
 struct rank rank_of_self(void);
+/* @out, or for one of several ranks its own folder within that, which @own then holds. */
+const char *folder_of_rank(const struct rank *rank, const char *out, struct path *own);
 /* Adds "slurm", which is null outside a job. */
 void rank_to_json(const struct rank *rank, json_object *result);
 
