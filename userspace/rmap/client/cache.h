@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The local budget, and which chunk leaves next.
+ *
+ * A process cannot see its accesses to chunks that are local, so recency is judged by faults, as in
+ * 2Q (Johnson and Shasha, 1994). A chunk enters the cold queue. One that comes back within a
+ * budget's worth of evictions enters the hot queue, which gives way only while the cold one has
+ * under a quarter of the budget.
+ */
+#ifndef RMAP_CACHE_H
+#define RMAP_CACHE_H
+
+#include "rmap/client/region.h"
+
+void cache_start(size_t budget_bytes);
+/* The budget, less what is pinned. */
+size_t cache_size(void);
+size_t cache_room(void);
+/* Counts chunks that are about to be local, and then lets them be chosen. */
+void cache_take(struct run run);
+void cache_admit(struct run run);
+/* Takes the next to leave out of the queues: chunks of one stripe. The count is 0 for none. */
+struct run cache_choose(void);
+/* Counts chunks that are local no more. */
+void cache_evicted(struct run run);
+/* Takes chunks out of the queues. It costs a pass over all that is local. */
+void cache_forget(struct run run);
+/* Lets a region that is staying pass the budget, and then takes all of a region off the books. */
+void cache_widen(ssize_t bytes);
+void cache_write_off(struct region *region);
+
+#endif

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+#include "rmap/client/pages.h"
+
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "rmap/client/lost.h"
+#include "rmap/client/settings.h"
+#include "rmap/wire/refuse.h"
+
+#define FAULTS_AT_ONCE 64
+
+static int uffd = -1;
+/* Never written, so it takes no memory. */
+static char zeros[CHUNK_MAX_BYTES] __attribute__((aligned(PAGE_BYTES)));
+
+int pages_open(void)
+{
+	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_PAGEFAULT_FLAG_WP };
+	int flags = O_CLOEXEC | O_NONBLOCK;
+
+	/* The first kind also serves faults within system calls, and takes a privilege. */
+	uffd = syscall(SYS_userfaultfd, flags);
+	if (uffd < 0)
+		uffd = syscall(SYS_userfaultfd, flags | UFFD_USER_MODE_ONLY);
+	if (uffd < 0 || ioctl(uffd, UFFDIO_API, &api)) {
+		record_error(
+			"userfaultfd with write protection is not to be had: %m; it needs Linux 5.11, and a container's seccomp profile must allow it");
+		pages_close();
+		return refuse(ENOSYS, "%s", last_error());
+	}
+	uffd = descriptor_moved_up(uffd);
+	return uffd;
+}
+
+void pages_close(void)
+{
+	close(uffd);
+	uffd = -1;
+}
+
+static struct uffdio_range range(const char *start, size_t bytes)
+{
+	return (struct uffdio_range){ (uintptr_t)start, bytes };
+}
+
+char *pages_map(size_t bytes, size_t alignment, bool writable)
+{
+	size_t slack = MAX(alignment, PAGE_BYTES) - PAGE_BYTES, before;
+	struct uffdio_register order = { .mode = UFFDIO_REGISTER_MODE_MISSING |
+						 UFFDIO_REGISTER_MODE_WP };
+	/* With no access at first, or mlockall() would have it filled. */
+	char *start = mmap(NULL, bytes + slack, PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (start == MAP_FAILED) {
+		set_refusal(ENOMEM, "cannot map %s: %m; lift 'ulimit -v'", size_text(bytes).s);
+		return NULL;
+	}
+	before = -(uintptr_t)start & (slack + PAGE_BYTES - 1);
+	munmap(start, before);
+	start += before;
+	munmap(start + bytes, slack - before);
+	munlock(start, bytes);
+	madvise(start, bytes, MADV_NOHUGEPAGE);
+	order.range = range(start, bytes);
+	/* A child's copy would not be served, and would read as zeros. */
+	if (madvise(start, bytes, MADV_DONTFORK) || ioctl(uffd, UFFDIO_REGISTER, &order) ||
+	    mprotect(start, bytes, PROT_READ | (writable ? PROT_WRITE : 0))) {
+		set_refusal(ENOMEM,
+			    "cannot map %s: %m; see vm.max_map_count and vm.overcommit_memory",
+			    size_text(bytes).s);
+		munmap(start, bytes);
+		return NULL;
+	}
+	return start;
+}
+
+static void check(int failed, const char *what, const char *start)
+{
+	if (failed)
+		lose("cannot %s remote memory at %p: %m; the program must not unmap or lock a region, or close rMap's descriptors",
+		     what, start);
+}
+
+void pages_surrender(char *start, size_t bytes)
+{
+	struct uffdio_range all = range(start, bytes);
+
+	pages_unprotect(start, bytes);
+	check(ioctl(uffd, UFFDIO_UNREGISTER, &all) || madvise(start, bytes, MADV_DOFORK), "release",
+	      start);
+}
+
+size_t pages_read_faults(struct fault *faults, size_t most)
+{
+	struct uffd_msg messages[FAULTS_AT_ONCE];
+	ssize_t size =
+		syscall(SYS_read, uffd, messages, MIN(most, FAULTS_AT_ONCE) * sizeof(*messages));
+	size_t count = size < 0 ? 0 : size / sizeof(*messages);
+
+	if (size < 0 && errno != EAGAIN)
+		lose("the program has closed rMap's descriptors, and so lost its remote memory");
+	for (size_t i = 0; i < count; i++)
+		faults[i] = (struct fault){
+			(char *)(uintptr_t)messages[i].arg.pagefault.address,
+			messages[i].arg.pagefault.flags & UFFD_PAGEFAULT_FLAG_WRITE,
+			messages[i].arg.pagefault.flags & UFFD_PAGEFAULT_FLAG_WP,
+		};
+	return count;
+}
+
+static int copy(char *start, size_t bytes, const char *data, bool writable, bool wake)
+{
+	struct uffdio_copy order = { (uintptr_t)start, (uintptr_t)data, bytes,
+				     (writable ? 0 : UFFDIO_COPY_MODE_WP) |
+					     (wake ? 0 : UFFDIO_COPY_MODE_DONTWAKE),
+				     0 };
+
+	while (ioctl(uffd, UFFDIO_COPY, &order)) {
+		size_t done = MAX(order.copy, 0);
+
+		if (errno != EAGAIN)
+			return -1;
+		order.dst += done;
+		order.src += done;
+		order.len -= done;
+	}
+	return 0;
+}
+
+/* mbind() cuts a mapping in two, and one call cannot span the cut. */
+static bool spans_a_cut(int failed, size_t bytes)
+{
+	return failed && errno == ENOENT && bytes > PAGE_BYTES;
+}
+
+void pages_install(char *start, size_t bytes, const void *data, bool writable, bool wake)
+{
+	const char *from = data ?: zeros;
+	int failed = copy(start, bytes, from, writable, wake);
+
+	if (!spans_a_cut(failed, bytes))
+		check(failed, "fill", start);
+	else
+		for (size_t at = 0; at < bytes; at += PAGE_BYTES)
+			check(copy(start + at, PAGE_BYTES, from + at, writable, wake), "fill",
+			      start);
+}
+
+bool pages_mend(char *page)
+{
+	return !copy(page, PAGE_BYTES, zeros, false, false);
+}
+
+static void set_protection(char *start, size_t bytes, uint64_t mode)
+{
+	struct uffdio_writeprotect order = { range(start, bytes), mode };
+	int failed = ioctl(uffd, UFFDIO_WRITEPROTECT, &order);
+
+	if (!spans_a_cut(failed, bytes)) {
+		check(failed, "protect", start);
+		return;
+	}
+	for (size_t at = 0; at < bytes; at += PAGE_BYTES) {
+		order.range = range(start + at, PAGE_BYTES);
+		check(ioctl(uffd, UFFDIO_WRITEPROTECT, &order), "protect", start);
+	}
+}
+
+void pages_protect(char *start, size_t bytes)
+{
+	set_protection(start, bytes, UFFDIO_WRITEPROTECT_MODE_WP);
+}
+
+void pages_unprotect(char *start, size_t bytes)
+{
+	set_protection(start, bytes, 0);
+}
+
+void pages_drop(char *start, size_t bytes)
+{
+	/* An mlockall() may have come since. */
+	check(madvise(start, bytes, MADV_DONTNEED) &&
+		      (munlock(start, bytes) || madvise(start, bytes, MADV_DONTNEED)),
+	      "evict", start);
+}
+
+void pages_wake(char *start, size_t bytes)
+{
+	struct uffdio_range all = range(start, bytes);
+
+	ioctl(uffd, UFFDIO_WAKE, &all);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread that ends the program once a server has gone or fallen silent. The pager cannot be
+ * trusted with that: it may be spinning on a lock of shm's that the server died with.
+ */
+#ifndef RMAP_WATCHDOG_H
+#define RMAP_WATCHDOG_H
+
+#include <stdatomic.h>
+
+struct servers;
+
+/* Set while the pager reads a region's pages, so that a hang there is not put down to a server. */
+extern atomic_bool pager_is_reading;
+
+int watchdog_start(struct servers *servers, int uffd);
+
+#endif
