@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "rmap/preload/large.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/error.h"
+#include "common/units.h"
+#include "rmap/client/board.h"
+#include "rmap/client/lifetime.h"
+#include "rmap/client/lost.h"
+#include "rmap/client/process.h"
+
+/* A program that probes for the most that it can get fails many times. */
+#define COMPLAINTS_MAX 3
+
+size_t large_bytes = SIZE_MAX;
+
+__attribute__((constructor)) static void start(void)
+{
+	const char *text = secure_getenv(MIN_SIZE_VARIABLE);
+	struct rmap_board *board = board_of_run();
+	uint64_t bytes;
+
+	if (text && !parse_size(text, &bytes) && bytes) {
+		process_keep_settings();
+		large_bytes = bytes;
+	}
+	if (board)
+		board->preloads++;
+}
+
+void large_complain(size_t bytes)
+{
+	static atomic_uint complaints;
+
+	if (complaints++ < COMPLAINTS_MAX)
+		say("cannot allocate %s: %s", size_text(bytes).s, last_error());
+	errno = ENOMEM;
+}
+
+struct region *large_region(size_t bytes, size_t alignment)
+{
+	int error = errno;
+
+	process_prepare();
+	GUARDED;
+	struct region *region = region_create(bytes, 0, alignment);
+
+	errno = error;
+	if (!region)
+		large_complain(bytes);
+	return region;
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Large anonymous mappings go to the servers too. Where the program then does to one what a region
+ * cannot follow, the region is surrendered: it becomes ordinary memory, and the call goes on.
+ */
+#include <malloc.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "rmap/client/lifetime.h"
+#include "rmap/client/next.h"
+#include "rmap/client/pager.h"
+#include "rmap/client/residence.h"
+#include "rmap/preload/large.h"
+
+#define EACH(of) of(mmap) of(munmap) of(mremap) of(mprotect) of(madvise) of(mlock)
+STAND_IN_FRONT_OF(EACH)
+
+/* Since Linux 5.18, and so not in every header. */
+#define DONTNEED_LOCKED 24
+#define HARMLESS_FLAGS (MAP_NORESERVE | MAP_POPULATE | MAP_NONBLOCK)
+
+/* Another allocator maps its arenas with its locks held, and the pager would allocate from them. */
+static bool heap_is_glibcs;
+
+__attribute__((constructor)) static void look_at_heap(void)
+{
+	Dl_info own, used;
+
+	heap_is_glibcs = dlsym(RTLD_NEXT, "malloc") == dlsym(RTLD_NEXT, "__libc_malloc") &&
+			 dladdr(&heap_is_glibcs, &own) &&
+			 dladdr(dlsym(RTLD_DEFAULT, "free"), &used) &&
+			 own.dli_fbase == used.dli_fbase;
+}
+
+static size_t whole_pages(size_t bytes)
+{
+	return roundup(bytes, PAGE_BYTES);
+}
+
+static struct region *region_in(const void *start, size_t bytes)
+{
+	return own_code ? NULL : table_find(start, bytes);
+}
+
+static void surrender_all_in(const char *start, size_t bytes)
+{
+	struct region *region = region_in(start, bytes);
+	const char *end = start + bytes;
+
+	if (!region)
+		return;
+	GUARDED;
+	while (start < end && (region = table_find(start, end - start))) {
+		start = region->base + region->bytes;
+		region_surrender(region);
+		/* free() still has to know one that came from the heap. */
+		if (!region->mapped_end || region->inherited)
+			continue;
+		munmap(region->base, region->mapped_start - region->base);
+		munmap(region->mapped_end, start - region->mapped_end);
+		region_disown(region);
+	}
+}
+
+static void *set_mapped(struct region *region, size_t bytes)
+{
+	region->mapped_start = region->base;
+	region->mapped_end = region->base + whole_pages(bytes);
+	return region->base;
+}
+
+void *mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
+{
+	struct region *region;
+
+	if (flags & MAP_FIXED)
+		surrender_all_in(address, bytes);
+	if (!is_large(bytes) || !heap_is_glibcs || address ||
+	    protection != (PROT_READ | PROT_WRITE) ||
+	    (flags & ~HARMLESS_FLAGS) != (MAP_PRIVATE | MAP_ANONYMOUS))
+		return NEXT(mmap)(address, bytes, protection, flags, fd, offset);
+	region = large_region(bytes, 0);
+	return region ? set_mapped(region, bytes) : MAP_FAILED;
+}
+
+typeof(mmap64) mmap64 __attribute__((alias("mmap")));
+
+static bool lies_within(const struct region *region, const char *start, size_t bytes)
+{
+	return region && !region->plain && (uintptr_t)start % PAGE_BYTES == 0 &&
+	       start >= region->base && bytes <= (size_t)(region->base + region->bytes - start);
+}
+
+/* Under the guard. Drops the whole chunks of a mapping's range, and returns them: perhaps none. */
+static struct run discard(struct region *region, const char *start, const char *end)
+{
+	size_t first = howmany((size_t)(start - region->base), chunk_bytes_of(region));
+	size_t last = (end - region->base) / chunk_bytes_of(region);
+	struct run run = { region, first, last > first ? last - first : 0 };
+
+	if (!region->mapped_end || region->pinned_bytes || region->inherited)
+		run.count = 0;
+	if (run.count) {
+		pager_lock();
+		residence_discard(run);
+		pager_unlock();
+	}
+	return run;
+}
+
+/*
+ * Allocators trim a mapping to align it. The addresses stay the region's until all has gone, which
+ * another thread may bring about until the guard is taken.
+ */
+static bool trim(char *start, size_t bytes)
+{
+	GUARDED;
+	struct region *region = table_find(start, bytes);
+	char *end = start + whole_pages(bytes);
+
+	if (!lies_within(region, start, bytes) || !region->mapped_end ||
+	    (start > region->mapped_start && end < region->mapped_end))
+		return false;
+	if (start <= region->mapped_start && end >= region->mapped_end) {
+		region_destroy(region);
+		return true;
+	}
+	if (start <= region->mapped_start)
+		region->mapped_start = MAX(region->mapped_start, end);
+	else
+		region->mapped_end = MIN(region->mapped_end, start);
+	discard(region, start, end);
+	return true;
+}
+
+int munmap(void *start, size_t bytes)
+{
+	if (region_in(start, bytes) && trim(start, bytes))
+		return 0;
+	surrender_all_in(start, bytes);
+	return NEXT(munmap)(start, bytes);
+}
+
+static struct run discard_guarded(struct region *region, const char *start, const char *end)
+{
+	GUARDED;
+
+	return discard(region, start, end);
+}
+
+/* Also for a program's own madvise(MADV_DONTNEED). */
+static void make_zeros(struct region *region, char *start, char *end)
+{
+	struct run gone = discard_guarded(region, start, end);
+	char *rest = gone.count ? run_start(gone) + run_bytes(gone) : end;
+
+	memset(start, 0, (gone.count ? run_start(gone) : end) - start);
+	memset(rest, 0, end - rest);
+}
+
+static void *grow(struct region *region, size_t bytes)
+{
+	char *moved;
+
+	/* What was trimmed off may still hold data. */
+	make_zeros(region, region->mapped_end,
+		   region->base + MIN(whole_pages(bytes), region->bytes));
+	moved = bytes <= region->bytes ? region->base : rmap_realloc(region->base, bytes);
+	if (moved)
+		return set_mapped(table_find(moved, 1), bytes);
+	large_complain(bytes);
+	return MAP_FAILED;
+}
+
+void *mremap(void *start, size_t old_bytes, size_t bytes, int flags, ...)
+{
+	struct region *region = region_in(start, old_bytes);
+	void *target = NULL;
+	va_list more;
+
+	if (lies_within(region, start, old_bytes) && start == region->base &&
+	    start == region->mapped_start &&
+	    (char *)start + whole_pages(old_bytes) == region->mapped_end && bytes &&
+	    bytes <= REGION_MAX_BYTES && !(flags & ~MREMAP_MAYMOVE)) {
+		if (bytes <= whole_pages(old_bytes)) {
+			trim((char *)start + whole_pages(bytes),
+			     whole_pages(old_bytes) - whole_pages(bytes));
+			return start;
+		}
+		if (flags)
+			return grow(region, bytes);
+	}
+	va_start(more, flags);
+	if (flags & MREMAP_FIXED)
+		target = va_arg(more, void *);
+	va_end(more);
+	surrender_all_in(start, old_bytes);
+	surrender_all_in(target, target ? bytes : 0);
+	return NEXT(mremap)(start, old_bytes, bytes, flags, target);
+}
+
+int mprotect(void *start, size_t bytes, int protection)
+{
+	const struct region *region = region_in(start, bytes);
+
+	if (region && region->read_only && !region->plain && protection & PROT_WRITE) {
+		errno = EACCES;
+		return -1;
+	}
+	if (protection != (PROT_READ | PROT_WRITE))
+		surrender_all_in(start, bytes);
+	return NEXT(mprotect)(start, bytes, protection);
+}
+
+int mlock(const void *start, size_t bytes)
+{
+	surrender_all_in(start, bytes);
+	return NEXT(mlock)(start, bytes);
+}
+
+int madvise(void *start, size_t bytes, int advice)
+{
+	struct region *region = region_in(start, bytes);
+
+	/* Advice on huge pages, read-ahead and so on has no bearing on a region. */
+	if (lies_within(region, start, bytes) && advice != MADV_DOFORK &&
+	    advice != MADV_WIPEONFORK) {
+		if ((advice == MADV_DONTNEED || advice == DONTNEED_LOCKED || advice == MADV_FREE) &&
+		    !region->read_only)
+			make_zeros(region, start, (char *)start + whole_pages(bytes));
+		return 0;
+	}
+	if (advice != MADV_HUGEPAGE)
+		surrender_all_in(start, bytes);
+	return NEXT(madvise)(start, bytes, advice);
+}
