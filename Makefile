@@ -14,23 +14,28 @@ sources = $(wildcard $(addsuffix /*.c,$(1)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 programs = $(patsubst $(1)/%.c,$(2)%,$(call sources,$(1)))
 
-LIBRARY_DIRS := $(addprefix userspace/,common config control counters lib link probe profile run selftest step)
+LIBRARY_DIRS := $(addprefix userspace/,common config control counters lib link probe profile run \
+	selftest step rmap/server rmap/wire)
+# The rest of rMap's client stands in front of libc, and so is in librmap alone.
+LIBRARY_SOURCES := $(filter-out %/main.c,$(call sources,$(LIBRARY_DIRS))) \
+	$(addprefix userspace/rmap/client/,layout.c lost.c pages.c queue.c servers.c settings.c stock.c)
 LIBRARY := $(BUILD)/obj/libtoolkit.a
-PROGRAMS := $(BUILD)/bin/tieremu $(BUILD)/bin/lbench \
+PROGRAMS := $(addprefix $(BUILD)/bin/,tieremu lbench rmap-run rmap-server) \
 	$(call programs,userspace/workloads,$(BUILD)/bin/tieremu-)
 # What users' programs load is built apart, as position-independent code.
 pic = $(patsubst %.c,$(BUILD)/pic/%.o,$(1))
 CLIENT_FILES := $(addprefix $(BUILD)/,include/tieremu.h lib/libtieremu.so lib/libtieremu.a \
-	lib/tieremu/libtieremu-preload.so)
+	lib/tieremu/libtieremu-preload.so include/rmap.h lib/librmap.so lib/tieremu/librmap-preload.so)
 # Built where Slurm's headers are. It loads only into the release of Slurm that those are from.
 PLUGIN := $(if $(shell $(CC) $(CPPFLAGS) -E -include slurm/spank.h - </dev/null 2>/dev/null >&2 && echo y), \
 	$(BUILD)/lib/tieremu/spank_tieremu.so)
-TEST_TOOLS := $(call programs,tests/tools,$(BUILD)/tests/bin/)
+TEST_TOOLS := $(call programs,tests/tools,$(BUILD)/tests/bin/) \
+	$(call programs,tests/rmap,$(BUILD)/tests/bin/rmap-)
 MPI_TOOLS := $(addprefix $(BUILD)/tests/bin/ranks.,mpich openmpi)
 UNIT_TESTS := $(call programs,tests/unit,$(BUILD)/tests/unit/)
 # Unit tests link against all of userspace, sanitized, except the files that hold a main().
 UNIT_LIBRARY := $(BUILD)/asan/libtoolkit.a
-UNIT_SOURCES := $(filter-out %/main.c,$(call sources,$(LIBRARY_DIRS) userspace/cli userspace/lbench))
+UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out %/main.c,$(call sources,userspace/cli userspace/lbench))
 
 .PHONY: all userspace module test-programs demo test test-long lint format bench soak clean
 .SECONDARY:
@@ -104,7 +109,7 @@ $(BUILD)/pic/%.o: %.c
 $(BUILD)/asan/%.o: %.c
 	$(call compile,$(SANITIZE))
 
-$(LIBRARY): $(call objects,$(LIBRARY_DIRS))
+$(LIBRARY): $(patsubst %.c,$(BUILD)/obj/%.o,$(LIBRARY_SOURCES))
 $(UNIT_LIBRARY): $(patsubst %.c,$(BUILD)/asan/%.o,$(UNIT_SOURCES))
 $(BUILD)/lib/libtieremu.a: $(call pic,$(call sources,userspace/lib))
 $(LIBRARY) $(UNIT_LIBRARY) $(BUILD)/lib/libtieremu.a:
@@ -149,6 +154,6 @@ $(BUILD)/share/tieremu:
 	ln -sfnr configs $@
 
 include packaging/install.mk packaging/packages.mk
-include tests/fuzz/rules.mk
+include userspace/rmap/rules.mk tests/fuzz/rules.mk
 -include $(wildcard userspace/*/flags.mk)
--include $(wildcard $(BUILD)/*/userspace/*/*.d $(BUILD)/*/tests/*/*.d)
+-include $(wildcard $(BUILD)/*/userspace/*/*.d $(BUILD)/*/userspace/*/*/*.d $(BUILD)/*/tests/*/*.d)

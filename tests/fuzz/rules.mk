@@ -15,7 +15,7 @@ fuzz:
 $(BUILD)/fuzz/%: override CC := clang
 $(BUILD)/fuzz/%.o: %.c
 	$(call compile,$(SANITIZE) -fsanitize=fuzzer-no-link)
-$(FUZZ_LIBRARY): $(patsubst %.c,$(BUILD)/fuzz/%.o,$(call sources,$(LIBRARY_DIRS)))
+$(FUZZ_LIBRARY): $(patsubst %.c,$(BUILD)/fuzz/%.o,$(LIBRARY_SOURCES))
 	rm -f $@ && $(AR) qcs $@ $^
 $(BUILD)/fuzz/bin/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_LIBRARY)
 	$(call link,$(SANITIZE) -fsanitize=fuzzer $(FUZZ_WRAP))

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* Rates for `make bench`. Each case prints one number: pages a second. */
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "cases.h"
+
+/* Odd, so that it visits each page of a power of two once, and never one next to a recent one. */
+#define STRIDE 40503
+
+static size_t bytes;
+static char *region, *source;
+static int uffd;
+
+/* Reads a word of each cache line, or with @is_random one word of a page. */
+static void time_pass(bool is_random, uint64_t patience_ns)
+{
+	uint64_t start = now_ns();
+	size_t pages = bytes / PAGE, done = 0;
+
+	for (; done < pages && (done % 64 || now_ns() - start < patience_ns); done++) {
+		const volatile uint64_t *words =
+			(uint64_t *)(region + (is_random ? done * STRIDE % pages : done) * PAGE);
+
+		for (size_t i = 0; i < (is_random ? 1 : PAGE / 8); i += 8)
+			MUST(words[i] == scramble(1) + (words + i - (uint64_t *)region) * 0x10001);
+	}
+	printf("%.0f\n", done * 1e9 / (now_ns() - start));
+}
+
+static void *copy_for_ever(void *unused)
+{
+	for (struct uffd_msg message; read(uffd, &message, sizeof(message)) > 0;) {
+		uintptr_t page = message.arg.pagefault.address;
+
+		ioctl(uffd, UFFDIO_COPY,
+		      &(struct uffdio_copy){ page, (uintptr_t)source + page - (uintptr_t)region,
+					     PAGE, 0, 0 });
+	}
+	return unused;
+}
+
+/* SIZE: a thread that copies each page from local memory, and evicts nothing. */
+static void bare(void)
+{
+	pthread_t thread;
+
+	bytes = size_from(arguments[0]);
+	source = malloc(bytes);
+	region = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uffd = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+	MUST(source && !ioctl(uffd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	MUST(!ioctl(uffd, UFFDIO_REGISTER,
+		    &(struct uffdio_register){
+			    { (uintptr_t)region, bytes }, UFFDIO_REGISTER_MODE_MISSING, 0 }));
+	fill(source, bytes, 1);
+	MUST(!pthread_create(&thread, NULL, copy_for_ever, NULL));
+	time_pass(true, NS_PER_S);
+}
+
+/* Leaves all of the region on the servers, and the budget full of something else. */
+static void prepare(void)
+{
+	size_t other_bytes = 2 * size_from(getenv("RMAP_LOCAL"));
+	char *other = rmap_alloc(other_bytes);
+
+	bytes = size_from(arguments[0]);
+	region = rmap_alloc(bytes);
+	MUST(region && other);
+	fill(region, bytes, 1);
+	MUST(is_zeros(other, other_bytes) && !resident(region, bytes));
+	/* So that several clients start together. */
+	if (arguments[1]) {
+		MUST(close(creat(path("ready.%d", getpid()).s, 0600)) == 0);
+		while (!exists(arguments[1]))
+			sleep_ns(NS_PER_MS);
+	}
+}
+
+/* SIZE [FILE to wait for] */
+static void look_up(void)
+{
+	prepare();
+	time_pass(true, NS_PER_S);
+}
+
+static void stream(void)
+{
+	prepare();
+	time_pass(false, 10 * NS_PER_S);
+}
+
+MAIN(CASE(bare), CASE(look_up), CASE(stream))

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <string.h>
+
+#include "check.h"
+#include "rmap/server/session.h"
+
+static struct service service = { .token = { "word" }, .provider = "tcp" };
+static struct message answer;
+static char data[PIECE_BYTES];
+
+static enum verdict ask(struct session *session, struct message message, const char *text)
+{
+	message_set_text(&message, text, strlen(text));
+	return session_answer(session, &service, &message, &answer);
+}
+
+static ssize_t serve(const struct session *session, struct request request)
+{
+	return session_serve(session, service.store.fd, &request,
+			     sizeof(request) + (request.kind == REQUEST_PUT ? request.bytes : 0),
+			     data);
+}
+
+static void a_message_is_taken_only_whole(void)
+{
+	struct message sent = { .magic = WIRE_MAGIC, .kind = ASK_OPEN }, got;
+	ssize_t size = MESSAGE_HEAD_BYTES + 4;
+
+	message_set_text(&sent, "name", 4);
+	for (ssize_t part = 0; part < size; part++)
+		CHECK(message_parse(&sent, part, &got) == 0);
+	CHECK(message_parse(&sent, sizeof(sent), &got) == size && strcmp(got.text, "name") == 0);
+	sent.length = WIRE_TEXT_MAX + 1;
+	CHECK(message_parse(&sent, 8, &got) < 0);
+}
+
+static void only_the_whole_token_opens_a_session(void)
+{
+	static const char *const wrong[] = { "", "wor", "words", "Word" };
+	struct session session = { 0 };
+
+	for (size_t i = 0; i < 4; i++) {
+		CHECK(ask(&session, (struct message){ .kind = ASK_HELLO }, wrong[i]) ==
+		      VERDICT_DROP);
+		CHECK(answer.handle == EACCES && !session.grants);
+	}
+}
+
+static void a_freed_region_shows_the_next_owner_nothing(void)
+{
+	const struct message whole = { .kind = ASK_CREATE, .bytes = PIECE_BYTES };
+	const struct request get = { .bytes = PIECE_BYTES, .kind = REQUEST_GET };
+	struct session first = { 0 }, second = { 0 };
+
+	CHECK(!store_open(&service.store, PIECE_BYTES));
+	ask(&first, (struct message){ .kind = ASK_HELLO }, "word");
+	ask(&second, (struct message){ .kind = ASK_HELLO }, "word");
+	ask(&first, whole, "");
+	memset(data, 7, sizeof(data));
+	CHECK(serve(&first, (struct request){ .bytes = PIECE_BYTES, .kind = REQUEST_PUT }) == 0);
+	ask(&second, whole, "");
+	CHECK(answer.kind == ANSWER_REFUSED && answer.handle == ENOMEM);
+	CHECK(serve(&second, get) == REFUSAL_BYTES);
+	session_end(&first, &service);
+	ask(&second, whole, "");
+	CHECK(serve(&second, get) == PIECE_BYTES && !memchr(data, 7, sizeof(data)));
+	CHECK(serve(&second, (struct request){ .bytes = 2 * PIECE_BYTES, .kind = REQUEST_GET }) ==
+	      REFUSAL_BYTES);
+	session_end(&second, &service);
+	store_close(&service.store);
+}
+
+static void addresses_are_read_as_people_write_them(void)
+{
+	struct place place;
+
+	CHECK(!place_parse("node7:80", &place) && strcmp(place_text(&place).s, "node7:80") == 0);
+	CHECK(!place_parse("[::1]:080", &place) && strcmp(place_text(&place).s, "[::1]:80") == 0);
+	CHECK(!place_parse(":80", &place) && strcmp(place.host, "127.0.0.1") == 0);
+	CHECK(place_parse("::1", &place) && place_parse("a:65536", &place) &&
+	      place_parse("", &place));
+}
+
+int main(void)
+{
+	RUN(a_message_is_taken_only_whole);
+	RUN(only_the_whole_token_opens_a_session);
+	RUN(a_freed_region_shows_the_next_owner_nothing);
+	RUN(addresses_are_read_as_people_write_them);
+	return finish();
+}

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# rMap. libfabric is loaded at run time, so only its headers are needed here.
+
+RMAP_COMMON := $(addprefix userspace/common/,error.c files.c idset.c options.c units.c)
+RMAP_LIBRARY := $(RMAP_COMMON) $(call sources,userspace/rmap/wire userspace/rmap/client)
+# Its threads run until the process ends, so it is never unloaded.
+rmap_shared = -shared -Xlinker --version-script=userspace/rmap/exports.map -Xlinker -z -Xlinker nodelete
+
+$(BUILD)/lib/librmap.so.1: $(call pic,$(RMAP_LIBRARY))
+	$(call link,$(rmap_shared) -Xlinker -soname=$(@F))
+$(BUILD)/lib/librmap.so: $(BUILD)/lib/librmap.so.1
+	ln -sf $(<F) $@
+$(BUILD)/lib/tieremu/librmap-preload.so: $(call pic,$(RMAP_LIBRARY) $(call sources,userspace/rmap/preload))
+	$(call link,$(rmap_shared))
+$(BUILD)/include/rmap.h: userspace/rmap/client/rmap.h
+	install -D -m 644 $< $@
+
+$(BUILD)/bin/rmap-server: $(BUILD)/obj/userspace/rmap/server/main.o $(LIBRARY)
+	$(call link)
+$(BUILD)/bin/rmap-run: $(call objects,userspace/rmap/run) $(LIBRARY)
+	$(call link)
+
+# Or GCC turns the malloc() and memset() within these into calls of themselves.
+$(BUILD)/pic/userspace/rmap/preload/%.o $(addprefix $(BUILD)/pic/userspace/rmap/client/,streams.o printing.o): \
+	 BASE_FLAGS += -fno-builtin
+
+$(BUILD)/tests/bin/rmap-%: $(BUILD)/obj/tests/rmap/%.o $(BUILD)/lib/librmap.so $(LIBRARY)
+	$(call link,-Xlinker -rpath='$$ORIGIN/../../lib')
+$(addprefix $(BUILD)/obj/tests/tools/,allocates.o awkward.o): BASE_FLAGS += -fno-builtin
