@@ -36,6 +36,14 @@ def other_limits(run: Run) -> Iterator[tuple[str, str]]:
         yield "curve", ",".join(f"{load:.0f}%:+{added:.0f}ns" for load, added in pairs)
     if reserve := run.number("settings.reserve_bytes"):
         yield "reserve", _exact(reserve, _SIZES)
+    for flag in ("min_size", "chunk"):
+        if size := run.number(f"settings.rmap.{flag}_bytes"):
+            yield flag.replace("_", "-"), _exact(size, _SIZES)
+    if servers := run.texts("settings.rmap.servers"):
+        yield "servers", ",".join(servers)
+        yield "spread", run.text("settings.rmap.spread") or "even"
+    elif provider := run.text("settings.rmap.provider"):
+        yield "provider", provider
     for rule in run.members("settings.place"):
         yield "place", f"{rule.text('tier')}:{rule.text('site')}"
 
@@ -54,6 +62,8 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
         if latency := run.number(f"settings.{key}"):
             yield "latency", sign + _exact(latency, _TIMES)
     yield from other_limits(run)
+    if token_file := run.text("settings.rmap.token_file"):
+        yield "token-file", token_file
     if (loi := loi_of(run)) is not None:
         yield "loi", loi if isinstance(loi, str) else f"{loi:g}"
     if period := run.number("settings.loi_range.period_s"):
@@ -73,6 +83,8 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
 
 def command_of(run: Run, folder: str) -> list[str]:
     command = ["tieremu", "profile" if run.texts("profile.modes") else "run"]
+    if run.text("settings.mode") == "rmap":
+        command = ["rmap-run"]
     for flag, value in _flags(run):
         command += [f"--{flag}", value]
     if run.flag("settings.ic"):

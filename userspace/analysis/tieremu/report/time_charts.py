@@ -15,6 +15,10 @@ from tieremu.report.model import Result
 from tieremu.result_folder import TIMELINE_FILE
 
 _TIME = "time (s)"
+_WAITS = {
+    "paged": "Each one waits for a page from the pool. 'tieremu classify' explains their pattern.",
+    "rmap": "Each one waits for a chunk from a memory server.",
+}
 _HEAT_ROWS, _HEAT_COLUMNS = 96, 120
 
 
@@ -150,7 +154,7 @@ def link_traffic(result: Result) -> Chart | None:
 
 def faults(result: Result) -> Chart | None:
     total = result.run.number("major_faults")
-    if result.setting.mode != "paged" or total == 0:
+    if result.setting.mode not in _WAITS or total == 0:
         return None
     ends, rates = _rates(result, "major_faults")
     if not _top(rates):
@@ -158,7 +162,7 @@ def faults(result: Result) -> Chart | None:
     return Chart(
         "Major faults",
         "",
-        "Each one waits for a page from the pool. 'tieremu classify' explains their pattern.",
+        _WAITS[result.setting.mode],
         _TIME,
         "major faults (per second)",
         Lines([_steps("", ends, rates)]),
