@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # make install and make uninstall. The command finds its files from its own folder, so bin/,
-# lib/tieremu/ and share/tieremu/ cannot move apart. Only the library for users' programs can.
+# lib/tieremu/ and share/tieremu/ cannot move apart. Only the libraries for users' programs can.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -20,6 +20,14 @@ module_release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 define copy_tree
 rm -rf "$(2)" && install -d "$(2)"
 tar -C $(1) -c --exclude=__pycache__ --mode=go=u-w . | tar -C "$(2)" -xp --no-same-owner
+endef
+
+define install_library
+install -t "$(libs)" $(BUILD)/lib/lib$(1).so.1
+ln -sf lib$(1).so.1 "$(libs)/lib$(1).so"
+{ printf 'prefix=%s\nlibdir=%s\n' "$(PREFIX)" "$(LIBDIR)" && \
+	sed '/^#/d; s/@VERSION@/$(VERSION)/' packaging/$(1).pc.in; } | \
+	install -D -m 644 /dev/stdin "$(libs)/pkgconfig/$(1).pc"
 endef
 
 define check_folders
@@ -44,22 +52,19 @@ install: install-userspace install-dkms install-module
 install-userspace: userspace manual
 	$(check_folders)
 	install -D -t "$(top)/bin" $(PROGRAMS)
-	install -D -m 644 -t "$(top)/lib/tieremu" $(BUILD)/lib/tieremu/libtieremu-preload.so $(PLUGIN)
+	install -D -m 644 -t "$(top)/lib/tieremu" $(filter %-preload.so,$(CLIENT_FILES)) $(PLUGIN)
 	$(call copy_tree,userspace/analysis/tieremu,$(top)/lib/tieremu/python/tieremu)
 	$(call copy_tree,configs,$(top)/share/tieremu)
-	install -D -t "$(top)/share/tieremu/scripts" $(addprefix scripts/,capture-upi interfere setup_waste)
+	install -D -t "$(top)/share/tieremu/scripts" $(addprefix scripts/,capture-upi interfere rmap-job setup_waste)
 	$(call copy_tree,docs,$(top)/share/doc/tieremu/docs)
 	install -m 644 README.md "$(top)/share/doc/tieremu"
 	install -D -m 644 -t "$(top)/share/man/man1" $(MANUAL)/*.1
 	install -D -m 644 packaging/completion.bash "$(completions)/tieremu"
 	for name in $(filter-out tieremu,$(NAMES)); do ln -sf tieremu "$(completions)/$$name"; done
-	install -D -m 644 -t "$(top)/include" $(BUILD)/include/tieremu.h
+	install -D -m 644 -t "$(top)/include" $(filter %.h,$(CLIENT_FILES))
 	install -D -m 644 -t "$(libs)" $(BUILD)/lib/libtieremu.a
-	install -t "$(libs)" $(BUILD)/lib/libtieremu.so.1
-	ln -sf libtieremu.so.1 "$(libs)/libtieremu.so"
-	{ printf 'prefix=%s\nlibdir=%s\n' "$(PREFIX)" "$(LIBDIR)" && \
-		sed '/^#/d; s/@VERSION@/$(VERSION)/' packaging/tieremu.pc.in; } | \
-		install -D -m 644 /dev/stdin "$(libs)/pkgconfig/tieremu.pc"
+	$(call install_library,tieremu)
+	$(call install_library,rmap)
 	$(refresh_loader)
 
 install-dkms:
@@ -77,8 +82,8 @@ install-module: module
 uninstall:
 	$(check_folders)
 	rm -rf "$(top)/lib/tieremu" "$(top)/share/tieremu" "$(top)/share/doc/tieremu" "$(dkms_source)"
-	for name in $(NAMES); do rm -f "$(top)/bin/$$name" "$(completions)/$$name"; done
-	rm -f "$(top)"/share/man/man1/tieremu.1 "$(top)"/share/man/man1/tieremu-*.1 \
-		"$(top)"/share/man/man1/lbench.1 "$(top)"/share/man/man1/lbench-*.1
-	rm -f "$(top)/include/tieremu.h" "$(libs)"/libtieremu.* "$(libs)/pkgconfig/tieremu.pc"
+	for name in $(NAMES); do rm -f "$(top)/bin/$$name" "$(completions)/$$name" \
+		"$(top)/share/man/man1/$$name.1" "$(top)/share/man/man1/$$name"-*.1; done
+	for name in tieremu rmap; do rm -f "$(top)/include/$$name.h" "$(libs)/lib$$name".* \
+		"$(libs)/pkgconfig/$$name.pc"; done
 	$(refresh_loader)

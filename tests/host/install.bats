@@ -17,6 +17,7 @@ setup_file() {
 
 setup() {
 	PATH=$TOP/bin:$PATH
+	export PKG_CONFIG_PATH=$TOP/lib/pkgconfig
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
@@ -43,7 +44,6 @@ offers() {
 }
 
 @test "a program built with pkg-config's flags shows its phase and its array in a profile" {
-	export PKG_CONFIG_PATH=$TOP/lib/pkgconfig
 	[[ "tieremu $(pkg-config --modversion tieremu)" == "$(tieremu --version)" ]]
 	cat >app.c <<-'TEXT'
 		#include <stdlib.h>
@@ -60,6 +60,14 @@ offers() {
 	LD_LIBRARY_PATH=$TOP/lib XDG_CACHE_HOME=$PWD tieremu profile --out a -- ./app
 	grep -r filling a
 	grep -r 'app\.c:7' a
+}
+
+@test "the manual's rMap program builds with pkg-config's flags, and runs under the installed rmap-run" {
+	# shellcheck disable=SC2016
+	sed -n '/^```c$/,/^```$/{/^```/!p}' "$ROOT/docs/rmap.md" >app.c
+	pkg-config --cflags --libs rmap | xargs cc -Wall -Werror -o app app.c
+	LD_LIBRARY_PATH=$TOP/lib rmap-run --local 16M --out a -- ./app
+	holds '.peak_remote_bytes > 0' a/run.json
 }
 
 @test "DKMS gets the whole of kmod/, under the command's version" {
