@@ -179,6 +179,10 @@ def read_run(folder: str) -> Run:
     path = os.path.join(folder, RUN_FILE)
     if not os.path.lexists(path):
         raise Failure(f"{folder}: no {RUN_FILE} here; name a folder that 'tieremu run --out' wrote")
+    return read_result(path)
+
+
+def read_result(path: str) -> Run:
     try:
         data = json.loads("\n".join(line.text for line in _lines(path, RUN_LIMIT_MIB)))
     except (ValueError, RecursionError) as error:

@@ -289,9 +289,11 @@ def answer(subject: Subject, limit_percent: float | None) -> Answer:
 
 
 def answered(subjects: list[Subject]) -> list[Subject]:
-    """A comparison speaks for its runs."""
+    """A comparison speaks for its runs, and a model answers neither question."""
     spoken_for = {name for subject in subjects for name in subject.members}
-    rest = [subject for subject in subjects if subject.name not in spoken_for]
+    rest = [
+        subject for subject in subjects if subject.name not in spoken_for and not subject.modelled
+    ]
     return sorted(rest, key=lambda subject: not subject.points)
 
 

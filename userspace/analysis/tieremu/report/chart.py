@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import quantiles
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class Bars:
 
     rows: list[str]
     # For each label, a value for each row.
-    groups: dict[str, Sequence[Value | None]]
+    groups: Mapping[str, Sequence[Value | None]]
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from tieremu.intervals import Estimate
 from tieremu.messages import Failure, printable
-from tieremu.report import answer, tables, words
+from tieremu.report import answer, fam, tables, words
 from tieremu.report.model import COMPARISON, Point, Setting, Subject, notes_of, sensitivities
 
 SCHEMA = 1
@@ -26,7 +26,7 @@ CSV_COLUMNS += ["merit", "merit_unit", *(name + end for name in _RATIOS for end 
 CSV_COLUMNS += [*_TOTALS, "ic"]
 
 
-def _write_table(table: tables.Table, out: TextIO) -> None:
+def write_table(table: tables.Table, out: TextIO) -> None:
     rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     print(f"\n{printable(table.title)}", file=out)
@@ -34,8 +34,8 @@ def _write_table(table: tables.Table, out: TextIO) -> None:
         print("  " + "  ".join(map(str.ljust, row, widths)).rstrip(), file=out)
 
 
-def _write_paragraph(text: str, out: TextIO) -> None:
-    wrapper = textwrap.TextWrapper(_WIDTH, "  ", "    ", break_on_hyphens=False)
+def write_paragraph(text: str, out: TextIO, indent: str = "  ") -> None:
+    wrapper = textwrap.TextWrapper(_WIDTH, indent, indent + "  ", break_on_hyphens=False)
     print(wrapper.fill(printable(text).strip()), file=out)
 
 
@@ -47,13 +47,13 @@ def write_text(subjects: list[Subject], limit_percent: float | None, out: TextIO
         print("\n" * bool(place) + heading, file=out)
         found = answer.answer(subject, limit_percent)
         for text in (*subject.alerts, *found.memory, *found.neighbours):
-            _write_paragraph(str(text), out)
-    for table in tables.results(subjects):
-        _write_table(table, out)
+            write_paragraph(str(text), out)
+    for table in (*tables.results(subjects), *fam.tables(subjects)):
+        write_table(table, out)
     if warnings := tables.warnings(subjects):
         print("\nWarnings", file=out)
     for warning in warnings:
-        _write_paragraph(warning, out)
+        write_paragraph(warning, out)
 
 
 def _ratio(name: str, estimate: Estimate | None) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _hint(subject: Subject) -> dict[str, float | None]:
 
 def write_scheduler(subjects: list[Subject], _: float | None, out: TextIO) -> None:
     lines = []
-    for subject in answer.answered(subjects):
+    for subject in answer.answered(subjects) or subjects:
         pairs = [f"{key}={value:.4g}" for key, value in _hint(subject).items() if value is not None]
         if not pairs:
             raise Failure(
@@ -152,6 +152,7 @@ def _subject(subject: Subject, limit_percent: float | None) -> dict[str, Any]:
         "nodes": [vars(node) for node in subject.nodes],
         "missing_ranks": subject.missing_ranks,
         "emulator_error": list(dict.fromkeys(map(tables.error_text, subject.machines.values()))),
+        "designs": subject.modelled and fam.figures(subject.modelled),
         "warnings": tables.warnings([subject]),
     }
 
@@ -167,6 +168,12 @@ def write_json(subjects: list[Subject], limit_percent: float | None, out: TextIO
 def _rows(subject: Subject) -> Iterator[dict[str, Any]]:
     for point in subject.points:
         yield {**_point(point), "param": point.setting.param_text, "merit_unit": subject.merit.unit}
+    for design, found in fam.figures(subject.modelled).items() if subject.modelled else ():
+        yield {
+            "param": f"design={design}",
+            "mode": "modelled",
+            "latency_ns": found["mean_latency_ns"],
+        }
     if subject.totals:
         _, setting, run = subject.results[0]
         yield {

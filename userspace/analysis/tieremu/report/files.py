@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from itertools import product
 
 from tieremu.messages import Failure
@@ -17,9 +19,16 @@ PAGE_FILE = "report.html"
 _FORMATS = ("svg", "pdf")
 
 
-def page_path(out: str) -> str:
+def named(text: str) -> str:
+    """For argparse."""
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
+
+
+def page_path(out: str, name: str = PAGE_FILE) -> str:
     is_file = out.lower().endswith((".html", ".htm")) and not os.path.isdir(out)
-    return out if is_file else os.path.join(out, PAGE_FILE)
+    return out if is_file else os.path.join(out, name)
 
 
 def _refusal(path: str, cause: str | None, flag: str) -> Failure:
@@ -37,7 +46,7 @@ def check_folder(folder: str, flag: str) -> None:
         raise _refusal(f"in {folder}", "it is read-only to you", flag)
 
 
-def _save(contents: dict[str, bytes], page: str | None) -> None:
+def save(contents: dict[str, bytes], page: str | None) -> None:
     drafts: dict[str, str] = {}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
@@ -61,19 +70,25 @@ def _save(contents: dict[str, bytes], page: str | None) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def write(
-    subjects: list[Subject], limit_percent: float | None, page: str | None, figures: str | None
-) -> int:
-    """Returns the number of figures that were written as files."""
-    # They take seconds to import, and a table needs neither.
+@contextlib.contextmanager
+def drawing_libraries() -> Iterator[None]:
+    """They take seconds to import, and a table needs neither. So they are imported within this."""
     try:
-        from tieremu.report import draw
-        from tieremu.report.page import render
+        yield
     except ImportError as error:
         raise Failure(
             f"the page and the figures need matplotlib 3.6 and Jinja2, which {sys.executable} "
             f"cannot import ({error}); install python3-matplotlib and python3-jinja2"
         ) from error
+
+
+def write(
+    subjects: list[Subject], limit_percent: float | None, page: str | None, figures: str | None
+) -> int:
+    """Returns the number of figures that were written as files."""
+    with drawing_libraries():
+        from tieremu.report import draw
+        from tieremu.report.page import render
 
     contents, count = {}, 0
     if page:
@@ -86,5 +101,5 @@ def write(
             for (name, chart), suffix in product(section.charts.items(), _FORMATS):
                 path = os.path.join(figures, f"{name}.{suffix}")
                 contents[path] = draw.render(chart, name, suffix, notes)
-    _save(contents, page)
+    save(contents, page)
     return count

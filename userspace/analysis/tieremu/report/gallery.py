@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from tieremu.report import answer, profile_charts, sweep_charts, time_charts, words
+from tieremu.report import answer, fam, profile_charts, sweep_charts, time_charts, words
 from tieremu.report.chart import (
     ROWS_MAX,
     SERIES_MAX,
@@ -18,7 +18,7 @@ from tieremu.report.chart import (
     joined,
     split_shared,
 )
-from tieremu.report.model import COMPARISON, Result, Subject
+from tieremu.report.model import COMPARISON, Result, Subject, modelled
 from tieremu.result_folder import Run
 
 # Figures of one kind: on the page, and as files.
@@ -140,6 +140,10 @@ def sections(subjects: list[Subject], limit_percent: float | None, most: int) ->
             "prefetching": _of_runs(subjects, profile_charts.prefetching),
             "link": _of_runs(subjects, time_charts.link_traffic),
             "faults": _of_runs(subjects, time_charts.faults),
+        },
+        "Access control on a shared fabric": {
+            "fam": (chart for one in modelled(subjects) for chart in fam.comparisons(*one)),
+            "fam-sweep": (chart for one in modelled(subjects) for chart in fam.sweeps(*one)),
         },
     }
     return [section for item in plan.items() if (section := _section(*item, most)).charts]

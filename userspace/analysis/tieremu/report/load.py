@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from tieremu.messages import Failure
-from tieremu.report import from_runs, from_study, repeat, slowdowns
+from tieremu.report import fam, from_runs, from_study, repeat, slowdowns
 from tieremu.report.model import COMPARISON, Local, Subject
 from tieremu.result_folder import RUN_FILE
 from tieremu.study import records
@@ -19,6 +19,8 @@ def _load(folder: str) -> Subject:
         return from_study.load(folder)
     if os.path.lexists(os.path.join(folder, RUN_FILE)):
         return from_runs.load_run(folder)
+    if os.path.lexists(os.path.join(folder, fam.FAM_FILE)):
+        return fam.load(folder)
     if ranks := from_runs.rank_folders(folder):
         return from_runs.load_ranks(folder, ranks)
     raise Failure(

@@ -15,7 +15,7 @@ from tieremu.report import words
 from tieremu.result_folder import Run
 from tieremu.study.records import FindLocal, Merit
 
-RUN, RANKS, STUDY, COMPARISON = "run", "ranks", "study", "comparison"
+RUN, RANKS, STUDY, COMPARISON, FAM = "run", "ranks", "study", "comparison", "fam"
 
 
 class Latency(NamedTuple):
@@ -166,6 +166,8 @@ class Subject:
     warnings: Counter[str] = field(default_factory=Counter)
     # A run for each host and sensor, for what it says of the machine.
     machines: dict[tuple[str | None, str | None], Run] = field(default_factory=dict)
+    # fam.json. Such a subject has no runs.
+    modelled: Run | None = None
 
     def take_notes(self, run: Run) -> None:
         self.warnings.update(run.texts("warnings"))
@@ -174,7 +176,8 @@ class Subject:
 
 def notes_of(subjects: Iterable[Subject]) -> list[str]:
     """Such as that a run was in a software-emulated guest."""
-    notes = (run.text("note") for subject in subjects for run in subject.machines.values())
+    runs = (run for one in subjects for run in (*one.machines.values(), one.modelled) if run)
+    notes = (run.text("note") for run in runs)
     return list(dict.fromkeys(filter(None, notes)))
 
 
@@ -198,3 +201,7 @@ def sensitivities(points: Iterable[Point]) -> dict[Setting, list[Point]]:
     return curves(
         (p for p in points if p.sensitivity and not isinstance(p.setting.loi, str)), "loi"
     )
+
+
+def modelled(subjects: Iterable[Subject]) -> list[tuple[str, Run]]:
+    return [(subject.name, subject.modelled) for subject in subjects if subject.modelled]

@@ -9,7 +9,7 @@ import re
 import jinja2
 
 from tieremu.messages import printable
-from tieremu.report import answer, draw, tables, words
+from tieremu.report import answer, draw, fam, tables, words
 from tieremu.report.chart import Chart
 from tieremu.report.gallery import PAGE_MAX, Section
 from tieremu.report.model import Subject, notes_of
@@ -35,29 +35,33 @@ def _title(subjects: list[Subject]) -> str:
     return f"{words.shorten(', '.join(programs), 80)} on pooled memory"
 
 
-def render(subjects: list[Subject], sections: list[Section], limit_percent: float | None) -> bytes:
+def fill(template: str, **parts: object) -> bytes:
+    """The template extends frame.html, which takes title, notes, sections and tables."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(os.path.dirname(__file__)),
+        loader=jinja2.FileSystemLoader(os.path.dirname(os.path.dirname(__file__))),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_plain,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    page = environment.get_template(template).render(inline=_inline, page_max=PAGE_MAX, **parts)
+    return page.encode()
+
+
+def render(subjects: list[Subject], sections: list[Section], limit_percent: float | None) -> bytes:
     answered = answer.answered(subjects)
     shown = answered[: answer.ANSWERS_MAX]
-    page = environment.get_template("page.html").render(
+    return fill(
+        "report/page.html",
         title=_title(subjects),
         notes=notes_of(subjects),
         answers=[(subject, answer.answer(subject, limit_percent)) for subject in shown],
         unanswered=len(answered) - len(shown),
         sections=sections,
-        page_max=PAGE_MAX,
-        tables=list(tables.results(subjects)),
+        tables=[*tables.results(subjects), *fam.tables(subjects)],
         machines=tables.machines(subjects),
         warnings=tables.warnings(subjects),
         repeats=[subject for subject in subjects if subject.repeat],
-        inline=_inline,
         shell_line=words.shell_line,
     )
-    return page.encode()

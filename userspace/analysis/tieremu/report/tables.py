@@ -24,7 +24,7 @@ class Table(NamedTuple):
     caption: str = ""
 
 
-def _table(title: str, rows: list[dict[str, str]], caption: str = "") -> Iterator[Table]:
+def table_of(title: str, rows: list[dict[str, str]], caption: str = "") -> Iterator[Table]:
     """Leaves out the columns that say nothing, and a table with no rows."""
     if rows:
         kept = [name for name in rows[0] if any(row[name] not in ("", UNKNOWN) for row in rows)]
@@ -70,7 +70,7 @@ def _slowdowns(subject: Subject) -> Iterator[Table]:
     if subject.merit.pattern:
         caption += f" The merit is what {subject.merit.pattern} finds in the output, and "
         caption += f"{subject.merit.better} is better."
-    return _table(f"Slowdowns: {subject.name}", rows, caption)
+    return table_of(f"Slowdowns: {subject.name}", rows, caption)
 
 
 def _totals_row(totals: Totals) -> dict[str, str]:
@@ -117,13 +117,13 @@ def _nodes(subject: Subject) -> Iterator[Table]:
         if totals and subject.nodes
     ]
     caption = "Memory and counts are sums over the ranks. The time is that of the slowest."
-    return _table(f"Nodes: {subject.name}", rows, caption)
+    return table_of(f"Nodes: {subject.name}", rows, caption)
 
 
 def results(subjects: list[Subject]) -> Iterator[Table]:
     for subject in subjects:
         yield from _slowdowns(subject)
-    yield from _table("Runs", [_run_row(one, one.totals) for one in subjects if one.totals])
+    yield from table_of("Runs", [_run_row(one, one.totals) for one in subjects if one.totals])
     for subject in subjects:
         yield from _nodes(subject)
     failures = [
@@ -137,7 +137,7 @@ def results(subjects: list[Subject]) -> Iterator[Table]:
         for subject in subjects
         for failure in subject.failures
     ]
-    yield from _table("Failed runs", failures)
+    yield from table_of("Failed runs", failures)
 
 
 def error_text(run: Run) -> str:

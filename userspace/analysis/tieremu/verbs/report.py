@@ -15,8 +15,8 @@ from tieremu.report.load import load
 
 _ABOUT = """\
 Says how much local memory a program needs, and how much neighbours will hurt it. Prints a
-table, and writes report.html in the first DIR. A DIR is what 'run', 'profile' or 'study'
-wrote with --out, and several are set side by side."""
+table, and writes report.html in the first DIR. A DIR is what 'run', 'profile', 'study' or
+'fam' wrote with --out, and several are set side by side."""
 _FORMS = {
     "json": (export.write_json, "print JSON, and write no page without --out"),
     "csv": (export.write_csv, "the same in CSV: a row for each setting, and each run"),
@@ -30,12 +30,6 @@ def _limit(text: str) -> float:
     return float(text[:-1])
 
 
-def _path(text: str) -> str:
-    if not text:
-        raise argparse.ArgumentTypeError("the name is empty")
-    return text
-
-
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = ArgumentParser(
         prog="tieremu report",
@@ -45,11 +39,19 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
     )
     add = parser.add_argument
-    add("folders", nargs="+", type=_path, metavar="DIR", help=argparse.SUPPRESS)
+    add("folders", nargs="+", type=files.named, metavar="DIR", help=argparse.SUPPRESS)
     add(
-        "--out", type=_path, metavar="PATH", help="a folder for the page, or a name ending in .html"
+        "--out",
+        type=files.named,
+        metavar="PATH",
+        help="a folder for the page, or a name ending in .html",
     )
-    add("--figures", type=_path, metavar="DIR", help="also write each figure there, as PDF and SVG")
+    add(
+        "--figures",
+        type=files.named,
+        metavar="DIR",
+        help="also write each figure there, as PDF and SVG",
+    )
     add("--limit", type=_limit, metavar="PCT%", help="the slowdown to accept (default 5%%)")
     forms = parser.add_mutually_exclusive_group()
     for name, (write, about) in _FORMS.items():
