@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: MIT
+"""Reads a column of cells at once, without a step of Python for each.
+
+A column has few shapes, such as 1111111K or 11:11:11, and a cell's value is a weighted sum of its
+digits. The weights of a shape are found by trying it on the function that reads one cell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tieremu.survey.values import Unreadable
+
+Array = NDArray[Any]
+Parse = Callable[[str], "float | None"]
+
+# The most of a cell that is read. A block ends in as many spare bytes.
+WIDTH_MAX = 256
+BAD = -1
+# Stands for a delimiter within a quoted cell.
+QUOTED_COMMA = b"\x1f"
+
+_WORD = 8
+_SPACES = np.uint64(0x2020202020202020)
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WORD + 1)], np.uint64)
+_MIXERS = np.random.default_rng(0).integers(1 << 63, size=WIDTH_MAX // _WORD + 1, dtype=np.uint64)
+_MIXERS |= np.uint64(1)
+
+
+def text_of(cell: bytes) -> str:
+    return cell.replace(QUOTED_COMMA, b",").decode(errors="replace").strip('\0 \t"')
+
+
+class Cells(NamedTuple):
+    data: bytes
+    starts: Array
+    ends: Array
+
+    def text(self, row: int) -> str:
+        return text_of(self.data[self.starts[row] : self.ends[row]])
+
+    def words(self, width: int) -> Array:
+        """A row for each cell: its first bytes, and then zeros."""
+        anywhere: Array = np.ndarray(len(self.data) - _WORD + 1, "<u8", self.data, strides=(1,))
+        starts = self.starts.copy()
+        # In a wide column, the padding must not take the place of the value.
+        long = np.flatnonzero(self.ends - starts > width)
+        while len(long := long[anywhere[starts[long]] == _SPACES]):
+            starts[long] += _WORD
+            long = long[self.ends[long] - starts[long] > width]
+        lengths = self.ends - starts
+        places = range(0, min(int(lengths.max(initial=1)), width), _WORD)
+        words = np.empty((len(lengths), len(places)), "<u8")
+        for word, place in enumerate(places):
+            kept = _LOW_BYTES.take(lengths - place, mode="clip")
+            np.bitwise_and(anywhere[starts + place], kept, out=words[:, word])
+        return words
+
+
+def _hashes(words: Array) -> Array:
+    """Trailing words of zeros change nothing, so a cell hashes alike in every block."""
+    total = np.zeros(len(words), np.uint64)
+    for word, mixer in zip(words.T, _MIXERS[1:]):
+        mixed = word * mixer
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= _MIXERS[0]
+        total += mixed
+    return total
+
+
+class Values(NamedTuple):
+    # NaN where nothing was recorded, or where the cell is bad.
+    values: Array
+    # BAD, or what the column's `kind` says.
+    kinds: Array
+
+
+class Column:
+    def __init__(
+        self,
+        parse: Parse,
+        kind: Callable[[str], int] = lambda _: 0,
+        *,
+        width: int = 32,
+        digits: bool = True,
+        whole: bool = False,
+    ) -> None:
+        """Without `digits`, each text is a shape of its own. `whole` keeps all 63 bits."""
+        self.parse, self._kind, self._width, self._digits = parse, kind, width, digits
+        self._nothing = 0 if whole else np.nan
+        # A row for each shape, in the order of their hashes. Nothing has the last hash.
+        self._hashes = np.array([2**64 - 1], np.uint64)
+        self._kinds = np.array([BAD], np.int8)
+        self._bases = np.array([self._nothing], np.int64 if whole else np.float64)
+        self._weights = np.zeros((1, width if digits else 0), self._bases.dtype)
+
+    def problem(self, text: str) -> str | None:
+        try:
+            self.parse(text)
+        except Unreadable as unreadable:
+            return str(unreadable)
+        return None
+
+    def _learn(self, shape: bytes) -> tuple[int, float, list[float]]:
+        weights: list[float] = [0] * self._weights.shape[1]
+        ones = shape.replace(b"0", b"1") if self._digits else shape
+        if self.problem(text_of(ones)):
+            return BAD, self._nothing, weights
+        base = self.parse(text_of(ones))
+        if base is None:
+            return 0, self._nothing, weights
+        for place in range(min(len(weights), len(ones))):
+            if ones[place : place + 1] == b"1":
+                other = self.parse(text_of(ones[:place] + b"2" + ones[place + 1 :]))
+                weights[place] = (other or 0) - base
+        return self._kind(text_of(ones)), base - sum(weights), weights
+
+    def _places(self, shapes: Array) -> Array:
+        hashes = _hashes(shapes)
+        places = self._hashes.searchsorted(hashes)
+        unknown = np.flatnonzero(self._hashes.take(places) != hashes)
+        if not len(unknown):
+            return places
+        new, first = np.unique(hashes[unknown], return_index=True)
+        kinds, bases, weights = zip(*(self._learn(shapes[row].tobytes()) for row in unknown[first]))
+        before = self._hashes.searchsorted(new)
+        self._hashes = np.insert(self._hashes, before, new)
+        self._kinds = np.insert(self._kinds, before, kinds)
+        self._bases = np.insert(self._bases, before, bases)
+        self._weights = np.insert(self._weights, before, weights, axis=0)
+        return self._hashes.searchsorted(hashes)
+
+    def read(self, cells: Cells) -> Values:
+        words = cells.words(self._width)
+        if not self._digits:
+            places = self._places(words)
+            return Values(self._bases.take(places), self._kinds.take(places))
+        letters = words.view(np.uint8)
+        digits = letters - np.uint8(ord("0"))
+        digits *= digits < 10
+        letters -= digits
+        places = self._places(words)
+        weights = np.ascontiguousarray(self._weights[:, : digits.shape[1]]).take(places, axis=0)
+        sums = np.einsum("ij,ij->i", weights, digits.astype(weights.dtype))
+        return Values(sums + self._bases.take(places), self._kinds.take(places))
