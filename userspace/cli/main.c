@@ -32,6 +32,8 @@ static const struct verb {
 	{ "selftest", cmd_selftest, "measure the emulation's error on this machine" },
 	{ "link", cmd_link, "record or read the traffic between the sockets, or model a link" },
 	{ "classify", cmd_classify, "say from its major faults whether a program suits paging" },
+	{ "survey", cmd_survey, "say from sacct's records what a pool would save" },
+	{ "fam", cmd_fam, "model what access control on a shared fabric costs" },
 	{ "down", cmd_down, "give the machine back as it was" },
 	{ HELPER_VERB, helper_main, NULL },
 	{ STUDY_CHECK_VERB, cmd_study_check, NULL },

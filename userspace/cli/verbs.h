@@ -10,6 +10,7 @@ int cmd_classify(int argc, char **argv);
 int cmd_detach(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_down(int argc, char **argv);
+int cmd_fam(int argc, char **argv);
 int cmd_link(int argc, char **argv);
 int cmd_measure(int argc, char **argv);
 int cmd_profile(int argc, char **argv);
@@ -20,6 +21,7 @@ int cmd_set(int argc, char **argv);
 int cmd_slurm_step(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_study(int argc, char **argv);
+int cmd_survey(int argc, char **argv);
 int cmd_up(int argc, char **argv);
 int cmd_waste(int argc, char **argv);
 

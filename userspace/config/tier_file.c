@@ -6,7 +6,6 @@
 #include "config/ini_file.h"
 #include "config/tier_file.h"
 
-#define MAX_LOAD_NS (100 * NS_PER_US)
 #define MAX_REQUEST_NS (100 * NS_PER_MS)
 
 enum {

@@ -4,7 +4,10 @@
 #define TIEREMU_TIER_FILE_H
 
 #include "common/files.h"
+#include "common/units.h"
 #include "config/curve.h"
+
+#define MAX_LOAD_NS (100 * NS_PER_US)
 
 /* What the file leaves out is 0. It gives at least one of latency and bandwidth. */
 struct tier_file {

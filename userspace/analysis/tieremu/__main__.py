@@ -18,6 +18,7 @@ VERBS = {
     ("link", "parse"): "tieremu.verbs.link_parse",
     ("report",): "tieremu.verbs.report",
     ("study",): "tieremu.verbs.study",
+    ("survey",): "tieremu.verbs.survey",
 }
 
 

@@ -16,14 +16,16 @@ Reads the results of tieremu. This is its Python package alone, which runs no pr
   report      turn result folders into a table and a page
   classify    say from a result or a perf file whether a program suits paging
   link parse  turn a file of PCM or 'perf stat' into tidy rows
+  survey      say from sacct's records what a pool would save
 
 Each takes --help."""
 
 
 def _not_here(what: str) -> UsageError:
     return UsageError(
-        f"{what} is not in tieremu's Python package, which has report, classify FILE and link "
-        "parse; for the rest, install the full command on Linux, and put it first on PATH"
+        f"{what} is not in tieremu's Python package, which has report, classify FILE, link "
+        "parse and survey; for the rest, install the full command on Linux, and put it first "
+        "on PATH"
     )
 
 
@@ -52,8 +54,8 @@ def _dispatch(argv: list[str]) -> None:
     elif verb == "--version":
         print("tieremu", metadata.version("tieremu"))
     elif verb in ("", "link"):
-        raise UsageError("no verb; give report, classify or link parse")
-    elif verb in ("report", "classify", "link parse"):
+        raise UsageError("no verb; give report, classify, link parse or survey")
+    elif verb in ("report", "classify", "link parse", "survey"):
         if verb == "classify":
             _check_classify(argv[1:])
         analysis.dispatch(argv)

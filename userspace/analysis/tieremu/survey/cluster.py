@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""What the user says of the cluster: its nodes, their memory, and the sizes to try."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tieremu.messages import UsageError
+from tieremu.report import words
+
+# The key for the partitions that are not named.
+OTHERS = ""
+LOCAL_MAX = 32
+
+
+class Local(NamedTuple):
+    """The memory that a node would keep: bytes, or a share of what it has."""
+
+    amount: float
+    is_share: bool
+
+    def __str__(self) -> str:
+        return words.share(self.amount) if self.is_share else words.size(self.amount)
+
+
+def is_named(partition: str, name: str) -> bool:
+    """sacct may have cut the partition's name off."""
+    return name == partition or (partition.endswith("+") and name.startswith(partition[:-1]))
+
+
+class Cluster(NamedTuple):
+    memory: dict[str, float]
+    nodes: dict[str, float]
+
+    def memory_of(self, partition: str) -> float | None:
+        sizes = {size for name, size in self.memory.items() if is_named(partition, name)}
+        if len(sizes) > 1:
+            return None
+        return sizes.pop() if sizes else self.memory.get(OTHERS)
+
+    def groups(self) -> list[tuple[float, float]]:
+        """The count and the memory of each kind of node, if --nodes was given."""
+        if self.nodes.keys() == {OTHERS} and len(set(self.memory.values())) > 1:
+            raise UsageError("the nodes differ in memory; give --nodes as PARTITION=N for each")
+        only = next(iter(self.memory.values()), None) if self.nodes.keys() == {OTHERS} else None
+        groups = []
+        for name, count in self.nodes.items():
+            if not (memory := self.memory_of(name) or only):
+                raise UsageError(f"--nodes {name or int(count)} has no size; add --node-memory")
+            groups.append((count, memory))
+        return groups
+
+
+def _size(text: str) -> float:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([KMGT])(?:I?B)?", text.strip().upper())
+    if not match or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 256G")
+    return float(match[1]) * (1 << 10 * ("KMGT".index(match[2]) + 1))
+
+
+def count(text: str) -> float:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _by_partition(parse: Callable[[str], float]) -> Callable[[str], list[tuple[str, float]]]:
+    def pairs(text: str) -> list[tuple[str, float]]:
+        items = (item.rpartition("=") for item in text.split(","))
+        return [(name.strip(), parse(value)) for name, _, value in items]
+
+    return pairs
+
+
+memories, counts = _by_partition(_size), _by_partition(count)
+
+
+def once_each(pairs: list[tuple[str, float]] | None, flag: str) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for name, value in pairs or []:
+        if found.setdefault(name, value) != value:
+            which = name or "the partitions that it does not name"
+            raise UsageError(f"{flag} has two values for {which}; give one")
+    return found
+
+
+def locals_(text: str) -> list[Local]:
+    found = []
+    for item in text.split(","):
+        if not item.endswith("%"):
+            found.append(Local(_size(item), False))
+        elif re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,9})?%", item) and 0 < float(item[:-1]) <= 100:
+            found.append(Local(float(item[:-1]) / 100, True))
+        else:
+            raise argparse.ArgumentTypeError(f"'{item}' is not above 0% and at most 100%")
+    if len(found) > LOCAL_MAX:
+        raise argparse.ArgumentTypeError(f"at most {LOCAL_MAX} sizes")
+    return found

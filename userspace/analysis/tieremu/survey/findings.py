@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: MIT
+"""All that a survey found. Every output is made from this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tieremu.messages import UsageError
+from tieremu.report import words
+from tieremu.survey import jobs as flags
+from tieremu.survey import timeline, use
+from tieremu.survey.cluster import OTHERS, Cluster, Local, is_named
+from tieremu.survey.decision import Demand, Option
+from tieremu.survey.jobs import Jobs
+from tieremu.survey.load import Records
+from tieremu.survey.slowdown import Curve
+from tieremu.survey.timeline import System, Timeline
+from tieremu.survey.use import Judged, Spread
+from tieremu.survey.values import STATES
+
+_WORTH_A_NOTE = 0.01
+
+
+@dataclass
+class Findings:
+    records: Records
+    jobs: int = 0
+    judged: int = 0
+    unjudged: dict[str, int] = field(default_factory=dict)
+    states: dict[str, int] = field(default_factory=dict)
+    node_hours: float | None = None
+    unjudged_share_of_node_hours: float | None = None
+    # None if no row has a state.
+    oom_jobs: int | None = None
+    oom_share_of_node_hours: float | None = None
+    jobs_with_rss: int = 0
+    sum_of_peaks: float | None = None
+    requested_bytes: float | None = None
+    median_share_of_request: float | None = None
+    need: Spread | None = None
+    utilisation: Spread | None = None
+    imbalance: Spread | None = None
+    system: System | None = None
+    peak_nodes: float | None = None
+    installed_bytes: float | None = None
+    # Judged jobs that have no start, no time or no count of nodes, and so are in no pool.
+    unplaced: int = 0
+    options: list[Option] = field(default_factory=list)
+    # What a reader must know. These quote nothing from the files.
+    notes: list[str] = field(default_factory=list)
+
+
+def _count(found: Findings, jobs: Jobs, judged: Judged) -> None:
+    found.jobs = len(jobs)
+    *unjudged, found.judged = np.bincount(judged.reason, minlength=use.JUDGED + 1).tolist()
+    found.unjudged = {name: count for name, count in zip(use.REASONS, unjudged) if count}
+    states = np.bincount(jobs.state[~np.isnan(jobs.state)].astype(np.int8)).tolist()
+    found.states = {name: count for name, count in zip(STATES, states) if count}
+    found.node_hours = float(judged.node_hours.sum()) or None
+    if found.node_hours:
+        lost = float(judged.node_hours[judged.reason != use.JUDGED].sum())
+        found.unjudged_share_of_node_hours = lost / found.node_hours
+    if (is_oom := jobs.has(flags.OOM)).any() or found.states:
+        found.oom_jobs = int(np.count_nonzero(is_oom))
+        if found.node_hours:
+            found.oom_share_of_node_hours = (
+                float(judged.node_hours[is_oom].sum()) / found.node_hours
+            )
+    found.jobs_with_rss = int(np.count_nonzero(jobs.max_rss >= 0))
+    found.sum_of_peaks = float(np.nansum(jobs.max_rss)) or None
+    found.requested_bytes = float(np.nansum(jobs.requested)) or None
+
+
+def _notes(found: Findings, cluster: Cluster) -> list[str]:
+    notes, log = [], found.records.log
+    if log.bad:
+        notes.append(f"Values or rows that could not be read, and were skipped: {log.bad:,}.")
+    if log.strays:
+        notes.append(f"Lines that are no row, and were taken for parts of names: {log.strays:,}.")
+    if len(found.records.ledger.key_columns) > 1:
+        notes.append(
+            "Some files were read by JobID, and some by JobIDRaw. Where they overlap, an array's "
+            "tasks count twice."
+        )
+    if found.judged and (lost := found.unjudged_share_of_node_hours or 0) >= _WORTH_A_NOTE:
+        notes.append(
+            f"Jobs that cannot be judged had {words.share(lost)} of the node-hours. They add "
+            "nothing to the pool, so it is too small here, and the saving too large."
+        )
+    if repeated := found.records.ledger.repeated_rows:
+        notes.append(f"Rows that repeat a job, which counts once: {repeated:,}.")
+    if found.judged and not cluster.memory:
+        notes.append("Give --node-memory for the share of a node in use, and the DRAM saved.")
+    if found.utilisation and (over := found.utilisation.share_of_jobs[-1] * found.judged):
+        notes.append(
+            f"Jobs that Eq. 1 puts above their node's memory: {over:,.0f}. It takes every task to "
+            "be as large as the largest. The pool counts them as filling the node."
+        )
+    if found.unplaced:
+        notes.append(
+            f"Judged jobs that are in no pool, for want of Start, Elapsed or NNodes: "
+            f"{found.unplaced:,}."
+        )
+    if found.peak_nodes and found.peak_nodes > (nodes := sum(cluster.nodes.values())) > 0:
+        notes.append(
+            f"Jobs held {found.peak_nodes:,.0f} nodes at once, of {nodes:,.0f}, so they shared "
+            "nodes. Each is judged as if it had its own, so the pool is too small here, and the "
+            "saving too large."
+        )
+    return notes
+
+
+def _decide(
+    found: Findings,
+    jobs: Jobs,
+    judged: Judged,
+    cluster: Cluster,
+    plan: tuple[list[Local], list[Curve]],
+) -> None:
+    line = Timeline(jobs.start, jobs.elapsed, jobs.nodes)
+    demand = Demand(jobs, judged, cluster, line)
+    found.peak_nodes, found.installed_bytes = demand.peak_nodes, demand.installed
+    unplaced = (judged.reason == use.JUDGED) & ~line.placed & (jobs.elapsed != 0)
+    found.unplaced = int(np.count_nonzero(unplaced))
+    sizes, curves = plan
+    found.options = [demand.option(size, curves) for size in sizes or demand.default_sizes()]
+    if demand.installed and demand.has_times and not found.system:
+        found.system = line.system(demand.above(0), demand.installed)
+
+
+def _check_partitions(records: Records, jobs: Jobs, judged: Judged, cluster: Cluster) -> None:
+    names, warnings = [*records.ledger.partitions, OTHERS], records.log.warnings
+    places = np.nan_to_num(jobs.partition, nan=len(names) - 1).astype(np.int32)
+
+    def of(reason: str | None) -> list[str]:
+        which = judged.reason == (list(use.REASONS).index(reason) if reason else use.JUDGED)
+        return [names[place] for place in np.flatnonzero(np.bincount(places[which]))]
+
+    def listed(some: list[str]) -> str:
+        return ", ".join(name or "jobs with no Partition" for name in some[:8])
+
+    if lacking := of("no_node_memory"):
+        warnings.append(f"--node-memory has no size for {listed(lacking)}; add one")
+    given = {**cluster.memory, **cluster.nodes}
+    if unused := [one for one in given if one and not any(is_named(name, one) for name in names)]:
+        warnings.append(f"no job is in the partition {listed(unused)}; check its name")
+    if cluster.nodes and OTHERS not in cluster.nodes:
+        uncounted = [name for name in of(None) if not any(is_named(name, n) for n in cluster.nodes)]
+        if uncounted:
+            raise UsageError(f"--nodes has no count for {listed(uncounted)}; add one")
+
+
+def find(records: Records, cluster: Cluster, sizes: list[Local], curves: list[Curve]) -> Findings:
+    found = Findings(records)
+    if records.samples.count:
+        found.system = timeline.sampled(records.samples)
+    if (jobs := records.jobs) is not None:
+        judged = use.judge(jobs, records.ledger.partitions, cluster)
+        _count(found, jobs, judged)
+        imbalance = np.where(judged.reason == use.JUDGED, jobs.imbalance, np.nan)
+        found.need = use.spread(judged.need, judged.node_hours, use.NEED_EDGES)
+        found.utilisation = use.spread(judged.utilisation, judged.node_hours, use.USE_EDGES)
+        found.imbalance = use.spread(imbalance, judged.node_hours, use.IMBALANCE_EDGES)
+        shares = (judged.need + np.fmax(jobs.wide_need, 0) * (jobs.nodes - 1)) / jobs.requested
+        if len(shares := shares[~np.isnan(shares)]):
+            found.median_share_of_request = float(np.median(shares))
+        _check_partitions(records, jobs, judged, cluster)
+        if found.judged:
+            _decide(found, jobs, judged, cluster, (sizes, curves))
+    found.notes = _notes(found, cluster)
+    return found
