@@ -35,3 +35,8 @@ def bench(
 @pytest.fixture
 def report(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> Parser:
     return Parser(tmp_path, capsys, ("report",))
+
+
+@pytest.fixture
+def survey(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> Parser:
+    return Parser(tmp_path, capsys, ("survey",))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Real captures in $TIEREMU_CORPUS, against the answers in its README."""
 
+import json
 import os
 from pathlib import Path
 
@@ -123,3 +124,37 @@ def test_the_files_of_other_tools_are_refused(parse: Parser, folder: str) -> Non
     messages = [parse.refusal(path) for path in (CORPUS / folder).iterdir()]
     assert messages
     assert all("not a known format" in message for message in messages)
+
+
+SACCT = json.loads((CORPUS / "sacct/answers.json").read_text())
+KEYS = {
+    **{key: key for key in ("job_rows", "step_rows", "array_job_rows", "peak_row")},
+    "sum_of_job_peaks_bytes": "sum_of_job_peaks_bytes",
+    "distinct_job_ids": "jobs",
+    "job_states": "states",
+    "jobs_with_oom_on_any_row": "oom_jobs",
+    "jobs_with_maxrss": "jobs_with_rss",
+    "peak_maxrss_bytes": "peak_rss_bytes",
+}
+
+
+@pytest.mark.parametrize("name", SACCT)
+def test_sacct(survey, name):
+    answer = SACCT[name]
+    columns = answer.get("columns_not_in_file")
+    flags = ("--columns", columns) if columns else ()
+    result = json.loads(survey.output(CORPUS / "sacct" / name, "--json", *flags))
+    for theirs in answer.keys() & KEYS.keys():
+        assert result[KEYS[theirs]] == answer[theirs], theirs
+    if ratio := answer.get("max_step_maxrss_over_averss"):
+        assert round(result["greatest_max_over_average"], 4) == ratio[0]
+    if name.endswith(".json"):
+        (job,) = survey.csv(CORPUS / "sacct" / name)
+        assert job["state"] in answer["state"]
+        assert int(job["nodes"]) == answer["nodes"]
+        assert result["requested_bytes"] == answer["allocated_mem_mib"] << 20
+
+
+def test_ldms(survey):
+    result = survey.json(CORPUS / "ldms/meminfo.1420873200")
+    assert round(100 * result["system"]["utilisation"], 4) == 13.4209

@@ -34,6 +34,7 @@ offers() {
 	[[ $(command -v tieremu) == "$TOP/bin/tieremu" ]]
 	refused 125 'cxl-direct' tieremu run --tier none -- true
 	tieremu study --help | grep fig05-roofline
+	tieremu fam --json -- true | holds '.node.accesses > 0'
 	tieremu link parse --json "$ROOT/tests/analysis/fixtures/pcm.csv" | holds '.total_in_bytes > 0'
 }
 

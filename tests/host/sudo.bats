@@ -35,7 +35,7 @@ under_sudo() {
 
 @test "each verb of the Python package starts as the caller" {
 	printf '#!/bin/sh\nid -u; id -ru\n' | install /dev/stdin python
-	for words in 'report a' 'link parse a' 'classify a' 'classify -- true' 'study -- true'; do
+	for words in 'report a' 'link parse a' 'classify a' 'classify -- true' 'study -- true' 'survey a' 'fam -- true'; do
 		# shellcheck disable=SC2086
 		[[ $(TIEREMU_PYTHON=$PWD/python under_sudo $words | uniq) == "$CALLER" ]]
 	done
