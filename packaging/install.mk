@@ -53,6 +53,7 @@ install-userspace: userspace manual
 	$(check_folders)
 	install -D -t "$(top)/bin" $(PROGRAMS)
 	install -D -m 644 -t "$(top)/lib/tieremu" $(filter %-preload.so,$(CLIENT_FILES)) $(PLUGIN)
+	$(if $(TRACER),install -t "$(top)/lib/tieremu" $(TRACER))
 	$(call copy_tree,userspace/analysis/tieremu,$(top)/lib/tieremu/python/tieremu)
 	$(call copy_tree,configs,$(top)/share/tieremu)
 	install -D -t "$(top)/share/tieremu/scripts" $(addprefix scripts/,capture-upi interfere rmap-job setup_waste)
