@@ -18,3 +18,13 @@ row() {
 ratio() {
 	awk "BEGIN { print $1 / $2 }"
 }
+
+# cost CMD...: prints its seconds and its peak memory in MiB, or nothing if it fails.
+cost() {
+	python3 -c 'if 1:
+		import os, subprocess, sys, time
+		start = time.monotonic()
+		child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+		_, status, usage = os.wait4(child.pid, 0)
+		sys.exit(status or print(round(time.monotonic() - start, 2), usage.ru_maxrss >> 10))' "$@"
+}
