@@ -48,8 +48,8 @@ alone() {
 
 	FROM=wheel alone link parse "$pcm" --csv >rows
 	tieremu link parse "$pcm" --csv | diff rows -
-	printf 'JobID|State|MaxRSS\n1|FAILED|\n1.batch|OUT_OF_MEMORY|1G\n' >jobs
-	FROM=wheel alone survey --json --out site jobs | holds '.oom_jobs == 1'
+	printf 'JobID|State|MaxRSS\n1|FAILED|\n1.batch|OUT_OF_MEMORY|1G\n' >sacct.txt
+	FROM=wheel alone survey --json --out site sacct.txt | holds '.oom_jobs == 1'
 	grep -q '<svg' site/survey.html
 	FROM=wheel alone classify --json perf.csv >verdict
 	tieremu classify --json perf.csv | diff verdict -

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <assert.h>
+
 #include "common/units.h"
 #include "fam/record.h"
 #include "fam/scramble.h"
@@ -61,6 +63,7 @@ static void graph(struct maker *maker, uint64_t bytes)
 {
 	uint64_t vertices = bytes / VERTEX_BYTES, starts = vertices * WORD, edges = 2 * starts;
 
+	assert(vertices);
 	for (uint64_t vertex = 0; maker->left; vertex = (vertex + 1) % vertices) {
 		put(maker, RECORD_READ, starts + vertex * WORD);
 		for (uint64_t edge = vertex * DEGREE; edge < (vertex + 1) * DEGREE; edge++) {

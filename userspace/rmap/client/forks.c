@@ -109,10 +109,11 @@ static void in_child(void)
 
 static void register_own(void)
 {
-	/* Loaded by dlopen(), this library comes after glibc, and stands in front of nothing. */
-	typeof(__register_atfork) *next =
-		NEXT(__register_atfork) ?: dlsym(RTLD_DEFAULT, "__register_atfork");
+	typeof(__register_atfork) *next = NEXT(__register_atfork);
 
+	/* Loaded by dlopen(), this library comes after glibc, and stands in front of nothing. */
+	if (!next)
+		next = dlsym(RTLD_DEFAULT, "__register_atfork");
 	next(before_fork, in_parent, in_child, NULL);
 }
 

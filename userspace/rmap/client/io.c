@@ -184,7 +184,7 @@ ssize_t recvfrom(int fd, void *buffer, size_t bytes, int flags, __SOCKADDR_ARG f
 		return NEXT(recvfrom)(fd, buffer, bytes, flags, from, length);
 	message.msg_namelen = message.msg_name ? *length : 0;
 	moved = through((struct call){ fd, IN, 0, flags, &message }, ONE(buffer, bytes));
-	if (message.msg_name)
+	if (length && message.msg_name)
 		*length = message.msg_namelen;
 	return moved;
 }

@@ -234,7 +234,7 @@ static int read_flags(struct rmap_run *run, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	static struct rmap_run run = {
+	struct rmap_run run = {
 		.settings = { .chunk_bytes = CHUNK_DEFAULT_BYTES,
 			      .timeout_ns = TIMEOUT_DEFAULT_NS },
 		.min_bytes = 64 * MIB,
