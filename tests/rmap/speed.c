@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "cases.h"
+#include "rmap/wire/message.h"
 
 /* Odd, so that it visits each page of a power of two once, and never one next to a recent one. */
 #define STRIDE 40503
@@ -43,11 +44,8 @@ static void *copy_for_ever(void *unused)
 	return unused;
 }
 
-/* SIZE: a thread that copies each page from local memory, and evicts nothing. */
-static void bare(void)
+static void prepare_bare(void)
 {
-	pthread_t thread;
-
 	bytes = size_from(arguments[0]);
 	source = malloc(bytes);
 	region = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -57,8 +55,33 @@ static void bare(void)
 		    &(struct uffdio_register){
 			    { (uintptr_t)region, bytes }, UFFDIO_REGISTER_MODE_MISSING, 0 }));
 	fill(source, bytes, 1);
+}
+
+/* SIZE: a thread that copies each page from local memory, and evicts nothing. */
+static void bare(void)
+{
+	pthread_t thread;
+
+	prepare_bare();
 	MUST(!pthread_create(&thread, NULL, copy_for_ever, NULL));
 	time_pass(true, NS_PER_S);
+}
+
+/* SIZE: the kernel's part of a stream. It fills and evicts pages, and none is sent or read. */
+static void bare_fill(void)
+{
+	size_t budget = size_from(getenv("RMAP_LOCAL"));
+	uint64_t start;
+
+	prepare_bare();
+	start = now_ns();
+	for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+		MUST(at < budget || !madvise(region + at - budget, PIECE_BYTES, MADV_DONTNEED));
+		MUST(!ioctl(uffd, UFFDIO_COPY,
+			    &(struct uffdio_copy){ (uintptr_t)region + at, (uintptr_t)source,
+						   PIECE_BYTES, 0, 0 }));
+	}
+	printf("%.0f\n", bytes * (1e9 / PAGE) / (now_ns() - start));
 }
 
 /* Leaves all of the region on the servers, and the budget full of something else. */
@@ -93,4 +116,4 @@ static void stream(void)
 	time_pass(false, 10 * NS_PER_S);
 }
 
-MAIN(CASE(bare), CASE(look_up), CASE(stream))
+MAIN(CASE(bare), CASE(bare_fill), CASE(look_up), CASE(stream))
