@@ -35,10 +35,15 @@ under_sudo() {
 
 @test "each verb of the Python package starts as the caller" {
 	printf '#!/bin/sh\nid -u; id -ru\n' | install /dev/stdin python
-	for words in 'report a' 'link parse a' 'classify a' 'classify -- true' 'study -- true' 'survey a' 'fam -- true'; do
+	for words in 'report a' 'link parse a' 'classify a' 'classify -- true' 'study -- true' 'survey a'; do
 		# shellcheck disable=SC2086
 		[[ $(TIEREMU_PYTHON=$PWD/python under_sudo $words | uniq) == "$CALLER" ]]
 	done
+}
+
+@test "fam traces a program as the caller, who owns the result" {
+	under_sudo fam --out all/a -- id -u >printed
+	[[ $(head -n 1 printed) == "$CALLER" && $(stat -c %u all/a/fam.json) == "$CALLER" ]]
 }
 
 @test "--out through a symbolic link writes nowhere that the caller could not" {

@@ -26,7 +26,7 @@ as_nobody() {
 
 # bats test_tags=both-kernels
 @test "with no privilege, I/O on a region works where a bare system call fails" {
-	as_nobody rmap-run --local 1M --timeout 1min --provider tcp -- sh -ec '
+	as_nobody rmap-run --local 1M --chunk 4K --timeout 1min --provider tcp -- sh -ec '
 		for calls in unprivileged files streams sockets; do rmap-io $calls; done
 		RMAP_LOCAL=64K RMAP_CHUNK=4K rmap-data race 200'
 }
