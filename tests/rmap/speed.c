@@ -47,6 +47,7 @@ static void *copy_for_ever(void *unused)
 static void prepare_bare(void)
 {
 	bytes = size_from(arguments[0]);
+	MUST(bytes);
 	source = malloc(bytes);
 	region = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	uffd = syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
