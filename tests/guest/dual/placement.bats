@@ -6,6 +6,7 @@ THP=/sys/kernel/mm/transparent_hugepage/enabled
 
 teardown() {
 	echo never >$THP
+	echo max >"$CONFIG/waste_leave_bytes"
 	kernel_log_is_clean
 }
 
@@ -142,7 +143,12 @@ capped() {
 	free_mib() { awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node0/meminfo; }
 	before=$(free_mib) state=$(machine_state)
 	"$ROOT/scripts/setup_waste" 100M
-	for cpu in 0 1; do numactl --physcpubind $cpu pages --size 200M | local_between 95 105; done
+	for cpu in 0 1; do
+		numactl --physcpubind $cpu pages --size 200M >report
+		# Waste has evicted the programs' code, which comes back out of what it left.
+		code=$(awk '/ctive.file/ { kib += $4 } END { print kib / 1024 }' /sys/devices/system/node/node0/meminfo)
+		holds ".local_mib <= 105 and .local_mib + $code >= 95 and .local_mib >= 90" report
+	done
 	tieremu waste off --json | holds '.held_bytes == 0 and .leave_bytes == null'
 	(($(free_mib) > before - 16))
 	[[ $(machine_state) == "$state" ]]
