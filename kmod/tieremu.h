@@ -202,6 +202,8 @@ struct usage {
 	unsigned long remote;
 	/* The part of @local that the cap applies to. */
 	unsigned long capped;
+	/* How many more local pages may be the job's, and off its lists for a moment. */
+	unsigned long isolated;
 };
 
 struct job {

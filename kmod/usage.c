@@ -49,6 +49,26 @@ static unsigned long lru_pages(struct mem_cgroup *memcg, const nodemask_t *nodes
 	return max(pages, 0L);
 }
 
+/*
+ * Compaction takes up to a pageblock off the lists at once, and a grant made in that gap would pass
+ * the cap. The kernel counts such pages only by node. More than compaction explains are left out,
+ * or a large migration by another process would send a job with room to the remote tier.
+ */
+static unsigned long isolated_pages(bool with_cache)
+{
+	unsigned long pages = 0;
+	int node;
+
+	for_each_node_mask(node, tiers.local) {
+		atomic_long_t *stat = NODE_DATA(node)->vm_stat;
+		long anon = max(atomic_long_read(&stat[NR_ISOLATED_ANON]), 0L);
+		long file = with_cache ? max(atomic_long_read(&stat[NR_ISOLATED_FILE]), 0L) : 0;
+
+		pages += min_t(long, anon + file, PTRS_PER_PTE);
+	}
+	return pages;
+}
+
 static void raise_peak(atomic_long_t *peak, long pages)
 {
 	long old = atomic_long_read(peak);
@@ -64,7 +84,8 @@ static bool count_tree(struct job *job, struct usage *usage, bool may_sleep)
 	struct cgroup_subsys_state *css;
 	unsigned int count = 0;
 
-	*usage = (struct usage){};
+	/* Read before and after, since pages may leave the lists or return during the count. */
+	*usage = (struct usage){ .isolated = isolated_pages(with_cache) };
 	rcu_read_lock();
 	css_for_each_descendant_pre(css, &job->memcg->css) {
 		struct mem_cgroup *memcg = mem_cgroup_from_css(css);
@@ -85,6 +106,7 @@ static bool count_tree(struct job *job, struct usage *usage, bool may_sleep)
 			usage->capped += lru_pages(memcg, &tiers.local, true);
 	}
 	rcu_read_unlock();
+	usage->isolated = max(usage->isolated, isolated_pages(with_cache));
 	usage->capped += usage->local;
 	if (job->paged)
 		usage->remote += page_counter_read(&job->memcg->swap);
@@ -101,14 +123,14 @@ void usage_count(struct job *job, struct usage *usage)
 	count_tree(job, usage, true);
 }
 
-/* For a page fault: bounded work, and an estimate that errs high if the tree is large. */
+/* For a page fault: bounded work, and errs high if the tree is large or pages are moving. */
 unsigned long usage_capped_pages(struct job *job)
 {
 	struct usage usage;
 
 	if (count_tree(job, &usage, false)) {
-		atomic_long_set(&job->estimate, usage.capped);
-		return usage.capped;
+		atomic_long_set(&job->estimate, usage.capped + usage.isolated);
+		return usage.capped + usage.isolated;
 	}
 	queue_work(system_highpri_wq, &job->recount);
 	return max(atomic_long_read(&job->estimate), 0L);
@@ -122,5 +144,5 @@ void usage_recount(struct work_struct *work)
 
 	usage_count(job, &usage);
 	/* Keeps what was granted during the count. */
-	atomic_long_add(usage.capped - before, &job->estimate);
+	atomic_long_add(usage.capped + usage.isolated - before, &job->estimate);
 }

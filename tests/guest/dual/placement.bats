@@ -56,6 +56,19 @@ capped() {
 	local_between 98 101 <report
 }
 
+# The last test has left the node's free pages scattered.
+# bats test_tags=both-kernels
+@test "the cap holds while compaction takes the job's pages off their lists" {
+	isolated() { sed -n 's/^compact_isolated //p' /proc/vmstat; }
+	before=$(isolated)
+	until [[ -e stop ]]; do echo 1 >/sys/devices/system/node/node0/compact; done 3>&- &
+	capped -- pages >report || true
+	touch stop
+	wait $!
+	holds '.local_mib >= 99 and .local_mib <= 100.5' report
+	(($(isolated) - before > 2048))
+}
+
 # bats test_tags=long
 @test "page cache that was there before makes way for a job's threads" {
 	modprobe null_blk gb=2
