@@ -189,10 +189,11 @@ counters_follow_the_traffic() {
 
 @test "a range of --loi moves on each period, until a signal" {
 	saved_peak 100e6
-	start lbench "${SMALL[@]}" --loi 0..50 --loi-period 100ms --seed 7 --duration 0
+	# This seed begins at 1.3, and its mean is above 20 from the second period on.
+	start lbench "${SMALL[@]}" --loi 0..50 --loi-period 100ms --seed 21 --duration 0
 	sleep 1
 	stop TERM
-	holds '.loi_asked != 19.5 and .loi_asked < 50 and .loi_achieved > 0 and .loi_achieved < .loi_asked + 2' out.json
+	holds '.loi_asked > 10 and .loi_asked < 50 and .loi_achieved > 0 and .loi_achieved < .loi_asked + 2' out.json
 	lbench "${SMALL[@]}" --loi 0..50 --seed 7 --duration 10ms | grep 'seed 7 drew a level from 0 to 50 every'
 }
 
