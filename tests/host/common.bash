@@ -16,11 +16,11 @@ refused() {
 	[[ $status -eq $expected && ${#stderr_lines[@]} -eq 1 && $stderr =~ $pattern ]]
 }
 
-# holds FILTER [FILE]: the jq FILTER is true of FILE, or of standard input.
+# holds FILTER [FILE]: the jq FILTER is true of FILE, or of standard input. jq itself takes a second to start in a guest.
 holds() {
 	local json
 	json=$(cat "${2:--}")
-	[[ $(jq "$1" <<<"$json") == true ]] || {
+	[[ $(gojq "$1" <<<"$json") == true ]] || {
 		echo "not true: $1 of $json"
 		return 1
 	}
