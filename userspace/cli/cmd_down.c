@@ -12,7 +12,7 @@
 
 static int take_down(bool force)
 {
-	struct idset taken, online, missing;
+	struct idset taken, online, present, missing;
 
 	read_idset(TIEREMU_CONFIGFS "/offline_cpus", &taken);
 	if (lease_end_all(force) || journal_undo())
@@ -23,6 +23,9 @@ static int take_down(bool force)
 	unlink(LAYOUT_FILE);
 
 	read_idset("/sys/devices/system/cpu/online", &online);
+	read_idset("/sys/devices/system/cpu/present", &present);
+	/* One that firmware has ejected since is no longer there to bring back. */
+	taken = idset_and(&taken, &present);
 	missing = idset_minus(&taken, &online);
 	if (idset_count(&missing))
 		return fail("CPU %s did not come back; see dmesg, and try 'chcpu -e %s'",
