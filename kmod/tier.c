@@ -95,7 +95,7 @@ static int __init choose_nodes(void)
 	int cpu;
 
 	if (num_node_state(N_MEMORY) < 2) {
-		pr_err("this machine has one NUMA node; boot with numa=fake=2 to split it\n");
+		pr_err("this machine has one NUMA node; boot with numa=fake=2 (CONFIG_NUMA_EMU) to split it\n");
 		return -ENODEV;
 	}
 	if (parse_nodes("remote_nodes", remote_nodes, &tiers.remote))

@@ -155,7 +155,7 @@ task() {
 
 @test "one node is refused, with numa=fake=2 as the remedy" {
 	single_node
-	refused 1 'one NUMA node; .*numa=fake=2' plan
+	refused 1 'one NUMA node; .*CONFIG_NUMA_EMU.*numa=fake=2' plan
 	refused 1 'numa=fake=2' plan --json --remote-node 1
 	[[ -z $output ]]
 }

@@ -152,7 +152,7 @@ int plan_tiers(struct tier_plan *plan)
 
 	if (read_idset(sys_path(NODES "/has_memory").s, &memory) || idset_count(&memory) < 2)
 		return fail(
-			"this machine has one NUMA node; boot it with numa=fake=2 to get a second");
+			"this machine has one NUMA node; for a second, boot a kernel that has CONFIG_NUMA_EMU with numa=fake=2");
 	if (check_nodes(local, &memory) || check_nodes(remote, &memory))
 		return -1;
 	if (idset_intersects(local, remote))
