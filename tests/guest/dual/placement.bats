@@ -176,6 +176,11 @@ capped() {
 	grep 'cap was passed.*--membind' summary
 }
 
+# Waste has evicted the programs' code, which comes back out of what it left.
+code_mib() {
+	awk '/ctive.file/ { kib += $4 } END { print kib / 1024 }' /sys/devices/system/node/node0/meminfo
+}
+
 # bats test_tags=both-kernels
 @test "waste leaves what it was asked to, run after run, and gives all back" {
 	free_mib() { awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node0/meminfo; }
@@ -183,9 +188,7 @@ capped() {
 	"$ROOT/scripts/setup_waste" 100M
 	for cpu in 0 1; do
 		numactl --physcpubind $cpu pages --size 200M >report
-		# Waste has evicted the programs' code, which comes back out of what it left.
-		code=$(awk '/ctive.file/ { kib += $4 } END { print kib / 1024 }' /sys/devices/system/node/node0/meminfo)
-		holds ".local_mib <= 105 and .local_mib + $code >= 95 and .local_mib >= 90" report
+		holds ".local_mib <= 105 and .local_mib + $(code_mib) >= 95 and .local_mib >= 90" report
 	done
 	tieremu waste off --json | holds '.held_bytes == 0 and .leave_bytes == null'
 	(($(free_mib) > before - 16))
@@ -193,10 +196,11 @@ capped() {
 }
 
 @test "--cap-by waste lasts for the run, and yields before the OOM killer" {
+	export -f code_mib
 	tieremu run --local 50M --cap-by waste -- bash -c \
-		'pages --size 100M; numactl --membind 0 pages --size 100M' >reports 2>summary
-	head -n 1 reports | local_between 45 55
-	tail -n 1 reports | local_between 100 100
+		'pages --size 100M >first; code_mib >code; numactl --membind 0 pages --size 100M' >bound 2>summary
+	holds ".local_mib <= 55 and .local_mib + $(<code) >= 45 and .local_mib >= 40" first
+	local_between 100 100 <bound
 	grep 'waste gave back' summary
 	[[ $(<"$CONFIG/waste_leave_bytes") == max ]]
 }
