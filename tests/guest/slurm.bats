@@ -6,7 +6,7 @@ load slurm
 @test "a job of a user with no root gets its cap and its latency, and so do its steps" {
 	as member sbatch -n2 -o job.out --tier-local=32M --tier-latency=+4us --wrap '
 		pages --size 96M >script; srun -n1 pages --size 96M >step
-		numactl --membind 1 tieremu-chase --size 64M --steps 200000 --json >chase; touch over'
+		numactl --membind 1 tieremu-chase --size 64M --steps 1000000 --json >chase; touch over'
 	eventually test -e step
 	eventually test -e over
 	local_between 28 32 <script

@@ -25,7 +25,7 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 
 # bats test_tags=both-kernels
 @test "by the program's own clock, no load is faster than the latency" {
-	tieremu run --local 0 --latency 4us -- tieremu-chase --size 128M --steps 300000 --json |
+	tieremu run --local 0 --latency 4us -- tieremu-chase --size 128M --steps 1000000 --json |
 		holds '.step_ns > 3000'
 }
 
