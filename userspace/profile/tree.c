@@ -148,7 +148,8 @@ void tree_walk(struct tree *tree, const struct tiers *tiers)
 {
 	uint64_t start = now_ns(), local = 0, remote = 0;
 
-	if (start < tree->walk_after_ns)
+	/* A walk says little of twice the pages. All such early ones cost about twice the last. */
+	if (start < tree->walk_after_ns && tree_held(tree).bytes <= 2 * tree->walked_bytes)
 		return;
 	for (int i = 0; i < tree->count; i++) {
 		if (tree->count > 1)
@@ -160,5 +161,6 @@ void tree_walk(struct tree *tree, const struct tiers *tiers)
 	}
 	if (local + remote)
 		tree->remote_share = (double)remote / (local + remote);
+	tree->walked_bytes = MAX(tree->walked_bytes, tree_held(tree).bytes);
 	tree->walk_after_ns = start + WALK_FACTOR * (now_ns() - start);
 }

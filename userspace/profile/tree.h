@@ -27,6 +27,8 @@ struct tree {
 	double remote_share;
 	/* When their pages may next be walked, which takes as long as they are many. */
 	uint64_t walk_after_ns;
+	/* The most that they held at any walk. */
+	uint64_t walked_bytes;
 	/* The name of one that is statically linked, or empty. */
 	char static_name[64];
 };
