@@ -44,7 +44,7 @@ teardown() {
 	let_go
 }
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "a job does not spill while its evictions have left the watermarks boosted" {
 	reserve=$(</proc/sys/vm/min_free_kbytes)
 	echo 45056 >/proc/sys/vm/min_free_kbytes
