@@ -77,6 +77,7 @@ static bool has_way_out(const nodemask_t *tier)
 void room_fence(struct page_request *request)
 {
 	bool local = node_isset(request->node, tiers.local);
+	const nodemask_t *own = local ? &tiers.local : &tiers.remote;
 
 	if (!can_wait_for_room(request) || READ_ONCE(are_open))
 		return;
@@ -84,15 +85,17 @@ void room_fence(struct page_request *request)
 		/* A page for writing also leaves a node that has its share of the dirty ones. */
 		if (!(request->gfp & __GFP_WRITE))
 			return;
-	} else if (clean_cache_pages(local ? &tiers.local : &tiers.remote) < MIN_CACHE_PAGES) {
+	} else if (clean_cache_pages(own) < MIN_CACHE_PAGES) {
 		return;
 	}
-	if (!has_way_out(local ? &tiers.remote : &tiers.local))
+	if (!nodes_subset(*own, cpuset_current_mems_allowed) ||
+	    !has_way_out(local ? &tiers.remote : &tiers.local))
 		return;
 	if (!READ_ONCE(used))
 		WRITE_ONCE(used, true);
 	request->mask = local ? &fences->local : &fences->remote;
-	request->gfp &= ~(__GFP_IO | __GFP_FS | __GFP_KSWAPD_RECLAIM);
+	/* The fence is within its cpuset. Once open, it must reach all that ask_unfenced() does. */
+	request->gfp &= ~(__GFP_IO | __GFP_FS | __GFP_KSWAPD_RECLAIM | __GFP_HARDWALL);
 }
 
 /* Requests read the fences meanwhile, and at every moment find their own tier in them. */
