@@ -203,6 +203,9 @@ static int start_guarding(void)
 	if (error || !__is_defined(HAVE_SWAP_SLOT_SEARCH))
 		return error;
 	error = place(&charge_probe, "__mem_cgroup_try_charge_swap", charge_entered);
+	/* Its name before Linux 5.15. */
+	if (error == -ENOENT)
+		error = place(&charge_probe, "mem_cgroup_try_charge_swap", charge_entered);
 	if (error)
 		unregister_kprobe(&count_probe);
 	return error;
@@ -241,6 +244,17 @@ void gate_exit(void)
 {
 	if (was_started)
 		synchronize_rcu_tasks();
+}
+
+/* The last word, for a page that got its slot where no probe could refuse it. */
+bool gate_lets_in(struct page *page)
+{
+	bool of_job;
+
+	rcu_read_lock();
+	of_job = paged_job_of(memcg_of_page(page));
+	rcu_read_unlock();
+	return of_job;
 }
 
 bool gate_steers(void)

@@ -139,6 +139,12 @@ static bool copy(struct extent *extent, char *data, u64 position, size_t bytes, 
 	return true;
 }
 
+/* Swap keeps a page that it could not write. */
+static bool swaps_out_others(struct bio *bio)
+{
+	return bio->bi_opf & REQ_SWAP && !gate_lets_in(bio_page(bio));
+}
+
 static SUBMIT_BIO_TYPE pool_submit_bio(struct bio *bio)
 {
 	struct extent *extent = bio->bi_bdev->bd_disk->private_data;
@@ -147,7 +153,7 @@ static SUBMIT_BIO_TYPE pool_submit_bio(struct bio *bio)
 	struct bvec_iter iter;
 	struct bio_vec bvec;
 
-	if (!write && bio_op(bio) != REQ_OP_READ) {
+	if (write ? swaps_out_others(bio) : bio_op(bio) != REQ_OP_READ) {
 		bio_io_error(bio);
 		return SUBMIT_BIO_DONE;
 	}
@@ -185,8 +191,9 @@ static int pool_rw_page(struct block_device *bdev, sector_t sector, struct page 
 	bool copied;
 	char *data;
 
-	/* The caller then sends a bio, which is checked against the device's end. */
-	if (PageCompound(page) || sector >> PAGE_SECTORS_SHIFT >= extent->nr_pages)
+	/* The caller then sends a bio, which is checked for each of these. */
+	if (PageCompound(page) || sector >> PAGE_SECTORS_SHIFT >= extent->nr_pages ||
+	    (op_is_write(op) && !gate_lets_in(page)))
 		return -EOPNOTSUPP;
 	transfer_begin(&transfer, PAGE_SIZE, op_is_write(op));
 	data = kmap_local_page(page);

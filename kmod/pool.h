@@ -22,6 +22,7 @@ void backing_give(struct page *page);
 int gate_start(void);
 void gate_stop(void);
 void gate_exit(void);
+bool gate_lets_in(struct page *page);
 bool gate_steers(void);
 
 /* parts.c */

@@ -87,6 +87,22 @@ own_swap_off() {
 }
 
 # bats test_tags=both-kernels,long
+@test "the pool stores no page of another process that gets past the probes" {
+	hold paged --local 8M -- bash -c 'echo ready; read -r || true'
+	echo 0 >/sys/kernel/debug/kprobes/enabled
+	park other in_cgroup / rewrite --size 16M --passes 0 --stay
+	resident() { awk '/^SwapCached/ { print int($2 / 1024) }' /proc/meminfo; }
+	reclaim_from_all 1G
+	# Each page has a slot, and is still in memory.
+	(($(swapped_kib $PARKED) >= 15 * 1024))
+	between $(($(used_mib /dev/tieremu0) - 8)) $(($(used_mib /dev/tieremu0) + 1)) "$(resident)"
+	echo 1 >/sys/kernel/debug/kprobes/enabled
+	grep -q 'Write-error on swap-device' <(dmesg)
+	unpark other $PARKED
+	let_go
+}
+
+# bats test_tags=both-kernels,long
 @test "the machine's own swap serves the others as before, and never the job" {
 	own_swap_on
 	sysctls=$(cat /proc/sys/vm/{swappiness,page-cluster})
