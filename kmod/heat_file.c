@@ -9,6 +9,7 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "heat_round.h"
@@ -37,20 +38,24 @@ void heat_free(struct heat *heat)
 	kfree(heat);
 }
 
-static struct heat *heat_create(void)
+static struct heat *heat_create(const struct job *job)
 {
 	size_t bytes =
 		roundup_pow_of_two(ROUNDS_PER_CPU * num_online_cpus() * sizeof(struct heat_round));
 	struct heat *heat = kzalloc(sizeof(*heat), GFP_KERNEL);
+	struct mem_cgroup *writers;
+	bool made;
 
 	if (!heat)
 		return NULL;
 	heat->pids = get_pid_ns(task_active_pid_ns(current));
 	raw_spin_lock_init(&heat->add_lock);
 	mutex_init(&heat->read_mutex);
-	heat->buffer = kvmalloc(bytes, GFP_KERNEL);
-	if (heat->buffer && !kfifo_init(&heat->queue, heat->buffer, bytes) &&
-	    !heat_prepare(&heat->surveys))
+	writers = set_active_memcg(job->memcg);
+	heat->buffer = kvmalloc(bytes, GFP_JOB_TABLE);
+	made = heat->buffer && !heat_prepare(&heat->surveys);
+	set_active_memcg(writers);
+	if (made && !kfifo_init(&heat->queue, heat->buffer, bytes))
 		return heat;
 	heat_free(heat);
 	return NULL;
@@ -109,7 +114,7 @@ static int choose_job(struct file *file, kuid_t user, const char *path)
 	if (job->profiled)
 		return refuse(EBUSY, "the job on %s is being profiled; wait for that\n", path);
 	if (!job->heat)
-		job->heat = heat_create();
+		job->heat = heat_create(job);
 	if (!job->heat)
 		return -ENOMEM;
 	/* The ticks that still worked for the last reader end first. */

@@ -13,6 +13,7 @@
  */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
@@ -407,11 +408,19 @@ static void pay(struct tasklet_struct *tasklet)
 	local_irq_enable();
 }
 
-int inject_prepare(struct job *job)
+/* With no @payer, the tables are charged to the current task's cgroup. */
+int inject_prepare(struct job *job, struct mem_cgroup *payer)
 {
 	unsigned int count = max(8 * num_online_cpus(), 256U);
+	struct mem_cgroup *writers = set_active_memcg(payer);
+	int error;
 
-	return slots_init(&job->accounts, count, sizeof(struct account)) ?: pagetable_prepare(job);
+	error = slots_init(&job->accounts, count, sizeof(struct account)) ?: pagetable_prepare(job);
+	set_active_memcg(writers);
+	if (error)
+		return refuse(ENOMEM, "no memory for the sensor's tables of %s; raise memory.max\n",
+			      job->path);
+	return 0;
 }
 
 /* The hooks are armed only while a job is timed. Call both under job_mutex. */

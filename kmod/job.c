@@ -124,7 +124,7 @@ static int start_timing(struct job *job)
 	error = check_sensor(job, &job->settings);
 	if (error)
 		return error;
-	error = inject_prepare(job) ?: job->uses_pmu ? pmu_get() : 0;
+	error = inject_prepare(job, job->memcg) ?: job->uses_pmu ? pmu_get() : 0;
 	if (error)
 		return error;
 	error = take_counters(job) ?: inject_get();
@@ -167,7 +167,10 @@ int job_set_profiled(struct job *job, bool profiled)
 	return error;
 }
 
-/* Every job's traffic loads the modelled link, so all are timed while there is one. */
+/*
+ * Every job's traffic loads the modelled link, so all are timed while there is one. The writer pays
+ * for their tables, or one job that is at its limit could deny the link to all.
+ */
 int job_set_link(u64 bytes_per_s)
 {
 	struct job *job;
@@ -175,8 +178,8 @@ int job_set_link(u64 bytes_per_s)
 
 	lockdep_assert_held(&job_mutex);
 	list_for_each_entry(job, &running_jobs, list)
-		if (!error && bytes_per_s != NO_LIMIT)
-			error = start_timing(job);
+		if (!error && bytes_per_s != NO_LIMIT && !job->paged)
+			error = inject_prepare(job, NULL) ?: start_timing(job);
 	if (!error)
 		link_set_rate(bytes_per_s);
 	list_for_each_entry(job, &running_jobs, list)

@@ -299,7 +299,7 @@ bool pagetable_sense(struct job *job, struct account *account, unsigned long ip,
 int pagetable_prepare(struct job *job)
 {
 	if (!job->flush_lists)
-		job->flush_lists = alloc_percpu(struct flush_list);
+		job->flush_lists = alloc_percpu_gfp(struct flush_list, GFP_JOB_TABLE);
 	if (!job->flush_lists)
 		return -ENOMEM;
 	return slots_init(&job->samplers, max(4 * num_online_cpus(), 64U), sizeof(struct sampler));

@@ -17,7 +17,7 @@ int slots_init(struct slots *slots, unsigned int count, size_t record_size)
 		return 0;
 	slots->bits = order_base_2(count);
 	slots->record_size = ALIGN(record_size, SMP_CACHE_BYTES);
-	slots->records = kvcalloc(1U << slots->bits, slots->record_size, GFP_TABLE);
+	slots->records = kvcalloc(1U << slots->bits, slots->record_size, GFP_JOB_TABLE);
 	return slots->records ? 0 : -ENOMEM;
 }
 

@@ -110,6 +110,8 @@
 #define GFP_EVICT (GFP_TAKE | __GFP_DIRECT_RECLAIM | __GFP_RETRY_MAYFAIL)
 /* A large table, which is not worth an OOM kill. */
 #define GFP_TABLE (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* A job's, to be made with its cgroup as the active one, whose limits then hold for it. */
+#define GFP_JOB_TABLE (GFP_TABLE | __GFP_ACCOUNT)
 
 /* tier.c */
 
@@ -520,7 +522,7 @@ u64 account_total_debt_ns(const struct job *job);
 
 int inject_init(void);
 void inject_exit(void);
-int inject_prepare(struct job *job);
+int inject_prepare(struct job *job, struct mem_cgroup *payer);
 int inject_get(void);
 void inject_put(void);
 void inject_resync(void);

@@ -30,6 +30,30 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	was_delayed extra
 }
 
+# bats test_tags=both-kernels
+@test "the sensor's tables are charged to the job, and refused past its limit" {
+	cgroup=$CGROUPS/tables job=$CONFIG/jobs/tables
+	mkdir "$cgroup" "$job"
+	echo /tables >"$job"/cgroup
+	echo 1M >"$cgroup"/memory.max
+	run ! sh -c "echo 1000 >$job/extra_latency_ns"
+	dmesg | grep "no memory for the sensor's tables"
+	# A job at its limit cannot deny the link to others.
+	echo 1000000000 >"$CONFIG"/link_bytes_per_s
+	echo max >"$CONFIG"/link_bytes_per_s
+	rmdir "$job"
+
+	mkdir "$job"
+	echo /tables >"$job"/cgroup
+	echo max >"$cgroup"/memory.max
+	echo 1000 >"$job"/extra_latency_ns
+	between $((3 * MIB / 2)) $((4 * MIB)) "$(<"$cgroup"/memory.current)"
+	rmdir "$job"
+	given_back() { (($(<"$cgroup"/memory.current) < MIB)); }
+	eventually given_back
+	rmdir "$cgroup"
+}
+
 @test "a total below the native latency is refused" {
 	refused 125 'below.*native.*\+200ns' tieremu run --latency 5ns -- true
 }
