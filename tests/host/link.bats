@@ -8,7 +8,7 @@ load common
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	cp -r "$BATS_TEST_DIRNAME/standins" bin
-	mkdir -p state machine/{proc/sys/kernel,sys/module/msr/parameters}
+	mkdir -p state machine/{run,proc/sys/kernel,sys/module/msr/parameters}
 	for cpu in 0 1; do
 		mkdir -p machine/sys/devices/system/cpu/cpu$cpu/topology
 		echo $cpu >machine/sys/devices/system/cpu/cpu$cpu/topology/physical_package_id
@@ -322,6 +322,11 @@ NO_FIGURES='[.basis, .covered_s, .total_in_bytes, .total_out_bytes, .local_acces
 	await_recorder
 	eventually no_collector_lives
 	tieremu link parse --json out | holds '.remote_accesses > 0'
+
+	[[ $(<"$MSR_WRITES") == on ]]
+	rm -r out
+	(umask 077 && record --link pcm-numa -- /bin/sh -c 'umask >mask; /bin/sleep 0.2')
+	[[ $(<"$MSR_WRITES") == default && $(<mask) == 0077 && ! -e machine/run/tieremu/journal.json ]]
 }
 
 @test "the line that PCM writes among its data on SIGCONT does not spoil the figures" {

@@ -20,8 +20,7 @@
 #include "control/confines.h"
 #include "control/process.h"
 
-#define JOURNAL STATE_DIR "/journal.json"
-#define LOCK STATE_DIR "/lock"
+#define JOURNAL (sys_path(STATE_DIR "/journal.json").s)
 
 /* As they stand in the file, which another version may have to undo. */
 static const char *const undo_names[] = {
@@ -33,15 +32,17 @@ static int lock_fd = -1, lock_depth;
 
 int state_lock(void)
 {
+	struct path folder = sys_path(STATE_DIR), lock = path("%s/lock", folder.s);
+
 	if (lock_depth++)
 		return 0;
 	/* Users read the state, whatever root's umask is. */
 	umask(022);
-	if (mkdir(STATE_DIR, 0755) && errno != EEXIST)
-		return fail("cannot make " STATE_DIR ": %m");
-	lock_fd = open(LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (mkdir(folder.s, 0755) && errno != EEXIST)
+		return fail("cannot make %s: %m", folder.s);
+	lock_fd = open(lock.s, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (lock_fd < 0 || flock(lock_fd, LOCK_EX))
-		return fail("cannot lock " LOCK ": %m");
+		return fail("cannot lock %s: %m", lock.s);
 	return 0;
 }
 
@@ -63,7 +64,7 @@ static json_object *load_journal(void)
 		if (json_object_is_type(json_get(journal, "undo"), json_type_array))
 			return journal;
 		json_object_put(journal);
-		record_error(JOURNAL " is damaged; undo what it lists by hand, and remove it");
+		record_error("%s is damaged; undo what it lists by hand, and remove it", JOURNAL);
 		return NULL;
 	}
 	journal = json_object_new_object();
@@ -71,7 +72,7 @@ static json_object *load_journal(void)
 	return journal;
 }
 
-int journal_add(enum undo undo, const char *subject, const char *value)
+int journal_add_for(const char *owner, enum undo undo, const char *subject, const char *value)
 {
 	json_object *journal = load_journal(), *entry;
 	int result;
@@ -82,9 +83,15 @@ int journal_add(enum undo undo, const char *subject, const char *value)
 	json_put_text(entry, "kind", undo_names[undo]);
 	json_put_text(entry, "subject", subject);
 	json_put_text(entry, "value", value);
+	json_put_text(entry, "owner", owner);
 	result = json_save(journal, JOURNAL);
 	json_object_put(journal);
 	return result;
+}
+
+int journal_add(enum undo undo, const char *subject, const char *value)
+{
+	return journal_add_for(NULL, undo, subject, value);
 }
 
 int read_setting(const char *file, char *text, size_t size)
@@ -223,7 +230,7 @@ static int undo_entry(json_object *entry)
 		if (umount(subject) && errno != EINVAL && errno != ENOENT)
 			warning("%s stays mounted: %m", subject);
 	} else if (strcmp(kind, undo_names[UNDO_MODULE]) != 0) {
-		return fail(JOURNAL " is from a newer tieremu; run that one's 'down'");
+		return fail("%s is from a newer tieremu; run that one's 'down'", JOURNAL);
 	} else if (unload(subject)) {
 		if (strcmp(subject, "tieremu") == 0)
 			return -1;
@@ -232,8 +239,8 @@ static int undo_entry(json_object *entry)
 	return 0;
 }
 
-/* All entries, or those of one @subject. */
-static int undo_entries(const char *subject)
+/* All entries, or those whose @key has @value. */
+static int undo_entries(const char *key, const char *value)
 {
 	json_object *journal = load_journal(), *entries = json_get(journal, "undo");
 	int result = 0;
@@ -243,7 +250,7 @@ static int undo_entries(const char *subject)
 	for (size_t i = json_object_array_length(entries); !result && i; i--) {
 		json_object *entry = json_object_array_get_idx(entries, i - 1);
 
-		if (subject && strcmp(json_get_text(entry, "subject"), subject) != 0)
+		if (key && strcmp(json_get_text(entry, key), value) != 0)
 			continue;
 		result = undo_entry(entry);
 		if (!result) {
@@ -259,10 +266,15 @@ static int undo_entries(const char *subject)
 
 int journal_unset(const char *file)
 {
-	return undo_entries(file);
+	return undo_entries("subject", file);
+}
+
+int journal_undo_for(const char *owner)
+{
+	return undo_entries("owner", owner);
 }
 
 int journal_undo(void)
 {
-	return undo_entries(NULL);
+	return undo_entries(NULL, NULL);
 }

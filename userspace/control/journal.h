@@ -29,6 +29,9 @@ int state_lock(void);
 void state_unlock(void);
 
 int journal_add(enum undo undo, const char *subject, const char *value);
+/* For changes that end together, ahead of their turn, with journal_undo_for(). */
+int journal_add_for(const char *owner, enum undo undo, const char *subject, const char *value);
+int journal_undo_for(const char *owner);
 /* Keeps the file's setting in the journal; and writes @value to it, unless that is NULL. */
 int journal_set(const char *file, const char *value);
 /* Undoes journal_set() on @file ahead of its turn. */

@@ -213,8 +213,9 @@ static int start_collector(struct link_capture *capture)
 	const struct link_request *request = &capture->request;
 	struct collector_command command;
 
-	if (capture->tool != LINK_PERF)
-		counters_prepare_for_pcm(&capture->claim, request->log_fd);
+	if (capture->tool != LINK_PERF &&
+	    counters_prepare_for_pcm(&capture->claim, request->log_fd))
+		return -1;
 	capture->lead_in = 0;
 	if (collector_command(capture->tool, request, &command) ||
 	    prepare_files(capture, command.argv) ||
@@ -239,7 +240,7 @@ static int start_first_that_counts(struct link_capture *capture)
 			return 0;
 		note_refusal(&capture->refusals, capture->tool);
 	} while (!link_stop_is_pending());
-	counters_release(&capture->claim, capture->request.log_fd);
+	counters_release(&capture->claim);
 	return fail_with_refusals(&capture->refusals);
 }
 
@@ -340,7 +341,7 @@ void link_stop(struct link_capture *capture, struct link_totals *totals)
 
 	link_totals_missing(totals, stop_collector(capture) ? last_error() : "");
 	totals->tool = capture->tool;
-	counters_release(&capture->claim, capture->request.log_fd);
+	counters_release(&capture->claim);
 
 	if (link_sum(capture->tool, &capture->request, capture->lead_in, &sums) ||
 	    (!totals->reason[0] && check_coverage(capture, &sums, (double)run_ns / NS_PER_S)))

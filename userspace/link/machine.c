@@ -7,18 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/units.h"
+#include "control/journal.h"
 #include "control/sensor.h"
 #include "link/machine.h"
 #include "link/process.h"
 
 #define CPUS "/sys/devices/system/cpu"
+/* Of its entries in the journal. */
+#define OWNER "pcm"
 
 /* PCM restores the first only if it exits cleanly, and the second never. */
-static const char *const pcm_settings[PCM_SETTINGS] = {
+static const char *const pcm_settings[] = {
 	"/proc/sys/kernel/nmi_watchdog",
 	"/sys/module/msr/parameters/allow_writes",
 };
@@ -138,41 +143,66 @@ static bool msr_should_be_loaded(void)
 	       strstr(first_cpu, "GenuineIntel");
 }
 
-static bool modprobe_msr(const char *flags, int log_fd)
+/* If the module does not load, PCM's own refusal is the message. */
+static int load_msr(int log_fd)
 {
 	struct path modprobe;
 
-	return process_find("modprobe", &modprobe) &&
-	       process_run((const char *[]){ modprobe.s, flags, "msr", NULL }, log_fd);
+	if (!msr_should_be_loaded() || !process_find("modprobe", &modprobe))
+		return 0;
+	if (journal_add_for(OWNER, UNDO_MODULE, "msr", NULL))
+		return -1;
+	process_run((const char *[]){ modprobe.s, "msr", NULL }, log_fd);
+	return 0;
 }
 
-void counters_prepare_for_pcm(struct counter_claim *claim, int log_fd)
+static int journal_changes(int log_fd)
 {
-	if (msr_should_be_loaded())
-		claim->loaded_msr = modprobe_msr("--first-time", log_fd);
-	/* A second collector must not take what the first one left for the original. */
-	for (int i = 0; i < PCM_SETTINGS; i++)
-		if (!claim->settings[i][0])
-			read_text(sys_path("%s", pcm_settings[i]).s, claim->settings[i],
-				  sizeof(claim->settings[i]));
+	/* What a killed capture or an earlier collector left is not the machine's own state. */
+	if (journal_undo_for(OWNER) || load_msr(log_fd))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(pcm_settings); i++) {
+		struct path file = sys_path("%s", pcm_settings[i]);
+		char value[16];
+
+		if (!read_text(file.s, value, sizeof(value)) &&
+		    journal_add_for(OWNER, UNDO_SETTING, file.s, value))
+			return -1;
+	}
+	return 0;
 }
 
-static void restore_setting(const char *setting, const char *before)
+int counters_prepare_for_pcm(struct counter_claim *claim, int log_fd)
 {
-	struct path file = sys_path("%s", setting);
-	char now[16];
+	mode_t mask;
+	int result;
 
-	if (*before && !read_text(file.s, now, sizeof(now)) && strcmp(now, before) != 0 &&
-	    write_text(file.s, "%s", before))
-		warning("PCM left a setting changed: %s", last_error());
+	/* PCM can then change nothing either. */
+	if (access(sys_path("/run").s, W_OK))
+		return 0;
+	/* The lock sets its own, and a recorded command must get the caller's. */
+	mask = umask(022);
+	claim->has_journalled = true;
+	result = state_lock() ?: journal_changes(log_fd);
+	state_unlock();
+	umask(mask);
+	return result;
 }
 
-void counters_release(struct counter_claim *claim, int log_fd)
+static void undo_changes(void)
 {
-	for (int i = 0; i < PCM_SETTINGS; i++)
-		restore_setting(pcm_settings[i], claim->settings[i]);
-	if (claim->loaded_msr && !modprobe_msr("--remove", log_fd))
-		warning("the msr module stays loaded; remove it with 'sudo modprobe -r msr'");
+	mode_t mask = umask(022);
+
+	if (state_lock() || journal_undo_for(OWNER))
+		warning("PCM left a setting changed: %s; run 'sudo tieremu down'", last_error());
+	state_unlock();
+	umask(mask);
+}
+
+void counters_release(struct counter_claim *claim)
+{
+	if (claim->has_journalled)
+		undo_changes();
 	/* Closing is not enough if the caller has forked since. */
 	flock(claim->lock_fd, LOCK_UN);
 	close(claim->lock_fd);

@@ -16,20 +16,16 @@ bool machine_has_pmu(const char *pmu);
 /* The CPUs through which @pmu is read on the socket of @cpu. */
 struct idset machine_pmu_cpus(const char *pmu, int cpu);
 
-#define PCM_SETTINGS 2
-
 struct counter_claim {
 	int lock_fd;
-	bool loaded_msr;
-	/* The settings that PCM changes, as they were. Empty if they were not read. */
-	char settings[PCM_SETTINGS][16];
+	bool has_journalled;
 };
 
 /* Fails while another capture or a PCM tool runs, since each clears the other's counters. */
 int counters_claim(struct counter_claim *claim);
-/* Loads the msr module if PCM needs it. If that fails, PCM's own refusal is the message. */
-void counters_prepare_for_pcm(struct counter_claim *claim, int log_fd);
+/* Loads the msr module if PCM needs it, and journals that and the settings that PCM changes. */
+int counters_prepare_for_pcm(struct counter_claim *claim, int log_fd);
 /* Undoes what PCM left changed, and lets the next capture in. */
-void counters_release(struct counter_claim *claim, int log_fd);
+void counters_release(struct counter_claim *claim);
 
 #endif
