@@ -13,6 +13,8 @@
 #define NOTABLE 0.1
 /* Threads that do the same are alone in a place until the other has been there too. */
 #define UNLIKE_SHARE 0.25
+/* Where the module costs so many times what was owed, the delay of a wait says nothing. */
+#define SWAMPING 10
 
 static bool was_timed(const struct job_view *view)
 {
@@ -25,6 +27,11 @@ static double achieved_extra_ns(const struct job_stats *stats)
 	double paid = paid_share(stats) * (stats->owed_ns - stats->queue_ns);
 
 	return stats->waits ? (paid + excess_ns(stats)) / stats->waits : NAN;
+}
+
+static bool has_too_few_waits(const struct job_stats *stats)
+{
+	return stats->waits && excess_ns(stats) > SWAMPING * stats->owed_ns;
 }
 
 static bool asks_for_latency(const struct job_view *view)
@@ -54,6 +61,8 @@ static const char *why_no_latency(const struct job_view *view)
 {
 	if (doubt_of(view).s[0])
 		return "the latency was not emulated";
+	if (has_too_few_waits(&view->stats))
+		return "there were too few remote accesses to tell their delay from the module's own cost";
 	return isnan(achieved_extra_ns(&view->stats)) ? "no remote access was seen" : NULL;
 }
 
@@ -350,6 +359,10 @@ void print_job(FILE *stream, const struct job_view *view)
 		return;
 	if (doubt_of(view).s[0])
 		latency = path("not emulated");
+	else if (has_too_few_waits(stats))
+		latency = path("only %" PRIu64 " remote accesses (%s), %s in all",
+			       stats->remote_accesses, access_basis(view),
+			       time_text(achieved_extra_ns(stats) * stats->waits).s);
 	else if (stats->owed_ns && stats->waits)
 		latency = path("+%s on %" PRIu64 " remote accesses (%s)%s, %s in all",
 			       time_text(achieved_extra_ns(stats)).s, stats->remote_accesses,

@@ -17,6 +17,7 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	# The C library may lie in the remote tier.
 	tieremu run --latency +1us --out a --link none -- "${CHASE[@]}"
 	holds '.remote_accesses < 5000 and .delay_ns < 5e6' a/run.json
+	holds '.achieved_extra_latency_ns | . == null or (. > 500 and . <= 11000)' a/run.json
 }
 
 @test "every child is counted" {
