@@ -261,6 +261,8 @@ static void print_plan(const struct up *up, json_object *pinned)
 	if (up->link.bytes_per_s && up->link.bytes_per_s != NO_LIMIT)
 		printf("modelled link   %s\n", rate_text(up->link.bytes_per_s).s);
 	printf("sensor          %s\n", sensor_text(up));
+	if (!up->dry_run && journal_has(WATCHDOG_SETTING))
+		puts("NMI watchdog    off, since the sensor needs its counter");
 	printf("huge pages      %s\n", thp_values[up->thp] ?: "as they are");
 	printf("NUMA balancing  %s\n", (const char *[]){ "off for jobs", "off", "on", "tiering",
 							 "as it is" }[up->balancing]);

@@ -67,13 +67,19 @@ teardown() {
 # bats test_tags=long
 @test "up keeps events that count, and falls back from one that stays at zero" {
 	tieremu down
+	# The guest has no NMI watchdog. Neither events that count beside it nor useless ones cost it.
+	echo 1 >watchdog
+	mount --bind watchdog /proc/sys/kernel/nmi_watchdog
 	printf '[remote]\ntype = breakpoint\nbp_type = write\naddress = 0x10000000\nlength = 8\n' >zero.ini
 	refused 1 'saw 0 of.*--sensor pagetable' tieremu up --pmu zero.ini --sensor pmu
 	[[ ! -d $CONFIG ]]
 	tieremu up --pmu zero.ini --json 2>said | holds '.sensor == "pagetable"'
 	grep 'saw 0 of.*page tables stand in' said
+	[[ $(<watchdog) == 1 ]]
 
 	tieremu down
 	printf '[remote]\ntype = software\nconfig = 0\n' >clock.ini
 	tieremu up --pmu clock.ini --json | holds '.sensor == "pmu"'
+	[[ $(<watchdog) == 1 ]]
+	umount /proc/sys/kernel/nmi_watchdog
 }
