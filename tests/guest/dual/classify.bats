@@ -2,7 +2,7 @@
 # The classifier, on real faults.
 load up
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "programs built to be batched, pulsed and sustained are classified so" {
 	bursty() {
 		tieremu run --mode paged --local 8M --pool 128M --latency 1ms --link none --out "$1" -- \
@@ -16,7 +16,7 @@ load up
 		holds '[.results[].category] == ["batched", "pulsed", "sustained"]'
 }
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "classify runs a program twice, and gives the measured slowdown beside the predicted one" {
 	tieremu classify --json --out a --pool 64M -- bursts --size 32M --random --reads 60000 >answer
 	holds '.category == "sustained" and .expected_slowdown.level == "severe" and
