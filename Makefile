@@ -14,8 +14,8 @@ sources = $(wildcard $(addsuffix /*.c,$(1)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 programs = $(patsubst $(1)/%.c,$(2)%,$(call sources,$(1)))
 
-LIBRARY_DIRS := $(addprefix userspace/,common config control counters fam lib link mapped predict probe profile \
-	run selftest step rmap/server rmap/wire)
+LIBRARY_DIRS := $(addprefix userspace/,base config counters fam helper job lib link machine mapped patterns predict \
+	recorders recorders/profile result selftest rmap/server rmap/wire)
 # The rest of rMap's client stands in front of libc, and so is in librmap alone.
 LIBRARY_SOURCES := $(filter-out %/main.c,$(call sources,$(LIBRARY_DIRS))) \
 	$(addprefix userspace/rmap/client/,layout.c lost.c pages.c queue.c servers.c settings.c stock.c)
@@ -128,7 +128,7 @@ $(BUILD)/lib/tieremu/libtieremu-preload.so: \
 		$(call pic,$(filter-out %/api.c,$(call sources,userspace/lib userspace/preload)))
 	$(call link,-shared)
 $(BUILD)/lib/tieremu/spank_tieremu.so: \
-		$(call pic,$(addprefix userspace/,slurm/spank.c common/error.c common/units.c))
+		$(call pic,$(addprefix userspace/,slurm/spank.c base/error.c base/units.c))
 	$(call link,-shared -Xlinker --version-script=userspace/slurm/exports.map)
 $(BUILD)/include/tieremu.h: userspace/lib/tieremu.h
 	install -D -m 644 $< $@

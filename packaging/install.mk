@@ -4,7 +4,7 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
-VERSION := $(shell sed -n 's/.*TIEREMU_VERSION "\(.*\)"/\1/p' userspace/common/version.h)
+VERSION := $(shell sed -n 's/.*TIEREMU_VERSION "\(.*\)"/\1/p' userspace/base/version.h)
 
 MANUAL := $(BUILD)/share/man/man1
 NAMES := $(notdir $(PROGRAMS))

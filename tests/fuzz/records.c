@@ -13,7 +13,7 @@
 #include "claim.h"
 #include "counters/ring.h"
 #include "heat_round.h"
-#include "profile/state.h"
+#include "recorders/profile/state.h"
 
 #define RING_WORDS 64
 

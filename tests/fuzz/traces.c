@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "fam/sources.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

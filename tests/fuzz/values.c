@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "claim.h"
-#include "common/files.h"
-#include "common/idset.h"
-#include "common/loi.h"
+#include "base/files.h"
+#include "base/idset.h"
+#include "base/loi.h"
 #include "config/curve.h"
 #include "config/ini_file.h"
 

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/units.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "rmap/client/rmap.h"
 
 #define PAGE ((size_t)4096)

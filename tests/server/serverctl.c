@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/units.h"
 #include "window.h"
 
 #define USAGE                                                                                                         \

@@ -11,11 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/tiers.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/seeded.h"
+#include "base/tiers.h"
+#include "base/units.h"
 #include "lib/tieremu.h"
-#include "probe/seeded.h"
 
 #define PAGE_BYTES 4096
 

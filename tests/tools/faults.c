@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "common/error.h"
-#include "common/statistics.h"
-#include "common/units.h"
-#include "probe/buffer.h"
+#include "base/error.h"
+#include "base/statistics.h"
+#include "base/units.h"
+#include "patterns/buffer.h"
 
 #define PAGE_BYTES 4096
 #define PAGES 512

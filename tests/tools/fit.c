@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/options.h"
-#include "common/statistics.h"
-#include "common/units.h"
+#include "base/options.h"
+#include "base/statistics.h"
+#include "base/units.h"
 #include "predict/prediction.h"
 #include "selftest/sensitivity.h"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/statistics.h"
+#include "base/statistics.h"
 
 int main(void)
 {

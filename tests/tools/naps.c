@@ -2,10 +2,10 @@
 /* naps STEPS: chases through 8 MiB in 400 bursts of so many steps, and sleeps 10 ms after each. */
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/pattern.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/pattern.h"
 
 #define BURSTS 400
 

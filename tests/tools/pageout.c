@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/buffer.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/buffer.h"
 
 int main(int argc, char **argv)
 {

@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/tiers.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/tiers.h"
+#include "base/units.h"
 
 #define PAGE_BYTES 4096
 #define HUGE_BYTES (2 * MIB)

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "probe/buffer.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "patterns/buffer.h"
 
 static sem_t is_pinned;
 

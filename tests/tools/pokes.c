@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 #define ADDRESS ((void *)0x10000000)
 

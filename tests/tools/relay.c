@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/pattern.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/pattern.h"
 
 static struct pattern chase;
 static uint64_t steps;

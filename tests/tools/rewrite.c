@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/buffer.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/buffer.h"
 
 /* One to one, so no two words of any seed or pass are equal. */
 static uint64_t word_at(uint64_t index, uint64_t version)

@@ -2,10 +2,10 @@
 /* scatters STEPS: stores to random lines of 8 MiB, and loads none. */
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/buffer.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/buffer.h"
 
 #define BYTES_LOG 23
 

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/statistics.h"
-#include "common/units.h"
-#include "probe/pattern.h"
+#include "base/error.h"
+#include "base/statistics.h"
+#include "base/units.h"
+#include "patterns/pattern.h"
 
 #define PAIRS 7
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 #define PAGES 1024
 

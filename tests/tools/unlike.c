@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "probe/pattern.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "patterns/pattern.h"
 
 /* About as long as one load takes on the simulated server. */
 #define COMPUTE_STEPS_PER_LOAD 1000

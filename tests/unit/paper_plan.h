@@ -3,8 +3,8 @@
 #ifndef TIEREMU_PAPER_PLAN_H
 #define TIEREMU_PAPER_PLAN_H
 
-#include "control/prefetchers.h"
 #include "counters/events.h"
+#include "machine/prefetchers.h"
 #include "scratch.h"
 
 #define ALL_PARTS ((1U << NR_PARTS) - 1)

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 static char scratch[] = "/tmp/tieremu-test-XXXXXX";
 

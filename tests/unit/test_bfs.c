@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "probe/bfs_check.h"
+#include "base/error.h"
+#include "patterns/bfs_check.h"
 
 static const struct graph_shape small = { .scale = 8, .edge_factor = 2, .seed = 1 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "check.h"
-#include "control/confines.h"
+#include "machine/confines.h"
 #include "scratch.h"
 
 static const struct {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/units.h"
-#include "run/coverage.h"
+#include "base/units.h"
+#include "job/coverage.h"
 
 static const struct job_stats sound = { .peak_remote_bytes = GIB,
 					.link_bytes = GIB,

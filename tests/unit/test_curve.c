@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
+#include "base/error.h"
 #include "config/curve.h"
 
 static bool refused(const char *text, const char *cause)

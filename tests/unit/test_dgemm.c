@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "check.h"
-#include "probe/dgemm.h"
+#include "patterns/dgemm.h"
 
 /* Three blocks a side, of which the last is narrower. */
 #define ORDER 20

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 /* Returns @file. */
 static const char *holding(const char *file, const char *text)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "probe/graph.h"
+#include "patterns/graph.h"
 
 static struct rmat rmat;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "check.h"
-#include "common/units.h"
-#include "profile/growth.h"
+#include "base/units.h"
+#include "recorders/profile/growth.h"
 
 static struct growth growth;
 

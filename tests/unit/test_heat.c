@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "probe/seeded.h"
-#include "profile/bins.h"
-#include "profile/rounds.h"
+#include "base/seeded.h"
+#include "recorders/profile/bins.h"
+#include "recorders/profile/rounds.h"
 
 #define PAGES 20000
 #define FOOTPRINT ((uint64_t)PAGES << PAGE_SHIFT)

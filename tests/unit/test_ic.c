@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "check.h"
-#include "run/ic.h"
+#include "recorders/ic.h"
 
 #define IDLE 1000
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/idset.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/idset.h"
+#include "base/units.h"
 
 static unsigned short seed[3] = { 1, 2, 3 };
 

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/files.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/units.h"
 
 /* Frees @object. */
 static bool prints_as(json_object *object, const char *expected)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "probe/kmeans.h"
-#include "probe/pattern.h"
+#include "base/error.h"
+#include "patterns/kmeans.h"
+#include "patterns/pattern.h"
 
 #define POINTS 503
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
+#include "base/error.h"
 #include "lbench/kernel.h"
 
 /* The middle block is updated. The others show a write out of bounds. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/files.h"
+#include "base/files.h"
 #include "link/reader.h"
 
 #define PCM_HEADER "System,System,System,System,System,\nDate,Time,TotalUPIin,IPC,TotalUPIout,"

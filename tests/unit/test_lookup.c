@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "probe/lookup.h"
+#include "base/error.h"
+#include "patterns/lookup.h"
 
 #define POINTS 11
 

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/memory.h"
-#include "common/units.h"
-#include "profile/phases.h"
-#include "profile/sites.h"
-#include "run/desk.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "job/mailbox_reader.h"
+#include "recorders/profile/phases.h"
+#include "recorders/profile/sites.h"
 
 static void mark(struct phases *phases, uint64_t ns, int thread, uint32_t depth, const char *tag)
 {

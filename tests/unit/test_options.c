@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/idset.h"
-#include "common/options.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/idset.h"
+#include "base/options.h"
+#include "base/units.h"
 
 static struct values {
 	bool json, size_given;

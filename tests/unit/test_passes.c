@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The passes of each shipped CPU, and what a plan says about the parts that it lacks. */
-#include "counters/perf.h"
+#include "machine/perf.h"
 #include "paper_plan.h"
 
 #define FIRST "footprint, traffic, heat, sites, stalls"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/units.h"
-#include "probe/pattern.h"
+#include "base/units.h"
+#include "patterns/pattern.h"
 
 #define WINDOW_BYTES (512 * KIB)
 #define PAGE_BYTES 4096

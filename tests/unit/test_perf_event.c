@@ -15,9 +15,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "common/units.h"
-#include "counters/perf.h"
+#include "base/units.h"
 #include "counters/tally.h"
+#include "machine/perf.h"
 #include "scratch.h"
 
 #define BASE 0x10000000

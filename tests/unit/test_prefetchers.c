@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "control/prefetchers.h"
+#include "machine/prefetchers.h"
 #include "scratch.h"
 
 #define MSR 0x1a4

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "common/units.h"
+#include "base/units.h"
 #include "rmap/client/layout.h"
 #include "rmap/client/queue.h"
 

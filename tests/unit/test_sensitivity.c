@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/units.h"
+#include "base/units.h"
 #include "selftest/sensitivity.h"
 
 #define GAP_NS 50

@@ -2,9 +2,9 @@
 /* Which machines and tiers the shipped events can give a profile's traffic for. */
 #include <math.h>
 
-#include "control/separation.h"
-#include "counters/perf.h"
 #include "counters/tally.h"
+#include "machine/perf.h"
+#include "machine/separation.h"
 #include "paper_plan.h"
 
 #define NODES "sys/devices/system/node"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "common/statistics.h"
+#include "base/statistics.h"
 
 /* Of the samples @count down to 1, so that each bound is its own rank. */
 static struct interval interval_of_ranks(size_t count)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "step/terms.h"
+#include "base/error.h"
+#include "helper/step_policy.h"
 
 static int check_latency(uint64_t extra_ns, uint64_t wait_percent)
 {

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "cli/limit_flags.h"
-#include "common/error.h"
-#include "common/files.h"
-#include "common/units.h"
-#include "control/topology.h"
+#include "machine/topology.h"
 
 #define NODE "/sys/devices/system/node/node%d"
 #define CPU "/sys/devices/system/cpu/cpu%d"

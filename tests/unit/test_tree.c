@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "common/units.h"
-#include "profile/tree.h"
+#include "base/units.h"
+#include "recorders/profile/tree.h"
 
 static struct tree tree;
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "common/error.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 typedef int parser(const char *text, uint64_t *value);
 

@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/files.h"
-#include "common/units.h"
-#include "control/process.h"
+#include "machine/process.h"
 
 /*
  * The one that scripts/deps installs libraries for, whatever environment the user's program needs.

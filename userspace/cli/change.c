@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "control/shrink.h"
-#include "run/describe.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "job/describe.h"
+#include "machine/shrink.h"
 
 int finish_change(const char *name, json_object *json)
 {

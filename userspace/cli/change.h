@@ -2,7 +2,7 @@
 #ifndef TIEREMU_CHANGE_H
 #define TIEREMU_CHANGE_H
 
-#include "common/json.h"
+#include "base/json.h"
 
 /*
  * The end of attach and set: moves what lies above the job's cap to the remote tier, and prints

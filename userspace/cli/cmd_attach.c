@@ -5,17 +5,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cli/change.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/journal.h"
-#include "control/lease.h"
-#include "control/nest.h"
-#include "control/process.h"
-#include "control/rights.h"
+#include "machine/cgroup.h"
+#include "machine/journal.h"
+#include "machine/lease.h"
+#include "machine/nest.h"
+#include "machine/process.h"
+#include "machine/rights.h"
 #include "mapped/mover.h"
 
 /* The kernel's PID_MAX_LIMIT. */

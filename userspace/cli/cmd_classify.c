@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "control/pool.h"
+#include "machine/pool.h"
 
 /* A flag that is parsed, and then handed on as it was typed. */
 struct passed {

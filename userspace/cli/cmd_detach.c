@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/options.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "control/journal.h"
-#include "control/lease.h"
-#include "control/process.h"
+#include "machine/journal.h"
+#include "machine/lease.h"
+#include "machine/process.h"
 
 static int detach(const char *name)
 {

@@ -4,14 +4,14 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/error.h"
+#include "base/options.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "control/cgroup.h"
-#include "control/machine.h"
-#include "control/module.h"
-#include "control/sensor.h"
 #include "link/link.h"
+#include "machine/cgroup.h"
+#include "machine/machine.h"
+#include "machine/module.h"
+#include "machine/sensor.h"
 
 /* Each check leaves its finding as the last error, whatever it returns. */
 enum verdict {

@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/options.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "control/lease.h"
-#include "control/machine.h"
-#include "control/process.h"
+#include "machine/lease.h"
+#include "machine/machine.h"
+#include "machine/process.h"
 
 static int take_down(bool force)
 {

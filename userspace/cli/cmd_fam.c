@@ -2,15 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/files.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "base/version.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/files.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "common/version.h"
-#include "control/process.h"
 #include "fam/result.h"
 #include "fam/sources.h"
+#include "machine/process.h"
 
 #define SCHEMA 1
 #define NOTE "Modelled, not measured: these designs exist only on paper."

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/options.h"
 #include "cli/cmd_link.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
 
 static const char help[] = "usage: tieremu link record|parse|set [FLAGS]\n"
 			   "\n"

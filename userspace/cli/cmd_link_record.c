@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
+#include "base/options.h"
+#include "base/tiers.h"
 #include "cli/cmd_link.h"
-#include "common/files.h"
-#include "common/options.h"
-#include "common/tiers.h"
 #include "link/link.h"
 
 #define EXIT_CANNOT_RUN 126

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "cli/cmd_link.h"
 #include "cli/link_flags.h"
-#include "common/error.h"
-#include "control/journal.h"
-#include "control/process.h"
-#include "run/describe.h"
+#include "job/describe.h"
+#include "machine/journal.h"
+#include "machine/process.h"
 
 int cmd_link_set(int argc, char **argv)
 {

@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "control/machine.h"
-#include "probe/speed.h"
+#include "machine/machine.h"
+#include "patterns/speed.h"
 
 struct speeds {
 	const char *tier;

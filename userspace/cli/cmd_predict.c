@@ -7,13 +7,13 @@
 
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "control/machine.h"
-#include "control/process.h"
-#include "counters/perf.h"
+#include "job/describe.h"
+#include "machine/machine.h"
+#include "machine/perf.h"
+#include "machine/process.h"
+#include "patterns/speed.h"
 #include "predict/observe.h"
 #include "predict/outlook.h"
-#include "probe/speed.h"
-#include "run/describe.h"
 
 #define MIN_LOAD_NS 10
 /* More of a program's lines from other nodes, and one latency does not describe its memory. */

@@ -3,7 +3,7 @@
 
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
-#include "run/program.h"
+#include "job/program.h"
 
 /*
  * Each is the first again, but with other counters and no folder. Returns the status to exit with.

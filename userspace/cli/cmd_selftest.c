@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "control/machine.h"
-#include "control/process.h"
+#include "machine/machine.h"
+#include "machine/process.h"
 #include "selftest/program.h"
 #include "selftest/report.h"
 #include "selftest/sensitivity.h"

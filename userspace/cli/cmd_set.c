@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cli/change.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/journal.h"
-#include "control/lease.h"
-#include "control/process.h"
-#include "control/shares.h"
+#include "machine/cgroup.h"
+#include "machine/journal.h"
+#include "machine/lease.h"
+#include "machine/process.h"
+#include "machine/shares.h"
 
 /* A running job cannot change its sensor. */
 static int check_sensor(const char *name, const struct link_model *link)

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/process.h"
-#include "step/protocol.h"
-#include "step/steward.h"
+#include "helper/step_protocol.h"
+#include "helper/step_server.h"
+#include "machine/cgroup.h"
+#include "machine/process.h"
 
 #define DEFAULT_MAX_LATENCY_NS (10 * NS_PER_US)
 #define MAX_GROUPS 4096

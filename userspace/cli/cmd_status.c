@@ -2,14 +2,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/lease.h"
-#include "control/machine.h"
-#include "run/describe.h"
+#include "job/describe.h"
+#include "machine/cgroup.h"
+#include "machine/lease.h"
+#include "machine/machine.h"
 
 static const char *state_of(const char *name, const char *cgroup, const struct job_stats *stats)
 {

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/units.h"
+#include "base/version.h"
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "common/version.h"
-#include "control/pool.h"
+#include "machine/pool.h"
 
 /* Each checks what the one before it does, and more. */
 enum depth {

@@ -6,17 +6,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/units.h"
-#include "control/affinity.h"
-#include "control/cgroup.h"
-#include "control/lease.h"
-#include "control/machine.h"
-#include "control/process.h"
-#include "control/uncore.h"
-#include "probe/speed.h"
+#include "machine/affinity.h"
+#include "machine/cgroup.h"
+#include "machine/lease.h"
+#include "machine/machine.h"
+#include "machine/process.h"
+#include "machine/uncore.h"
+#include "patterns/speed.h"
 #include "selftest/counters.h"
 
 #define DEMOTION_SETTING "/sys/kernel/mm/numa/demotion_enabled"

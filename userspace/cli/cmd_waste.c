@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "control/journal.h"
-#include "control/process.h"
-#include "run/describe.h"
+#include "job/describe.h"
+#include "machine/journal.h"
+#include "machine/process.h"
 
 static int check_usage(const struct limit_flags *asked, const char *operand)
 {

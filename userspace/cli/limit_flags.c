@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 /* The module's own bound. */
 #define MAX_FOOTPRINT_BYTES (UINT64_C(1) << 57)

@@ -4,7 +4,7 @@
 #define TIEREMU_LIMIT_FLAGS_H
 
 #include "cli/link_flags.h"
-#include "control/job.h"
+#include "machine/job.h"
 
 struct share {
 	bool given;

@@ -3,9 +3,9 @@
 
 #include <strings.h>
 
-#include "common/error.h"
-#include "control/module.h"
-#include "control/rights.h"
+#include "base/error.h"
+#include "machine/module.h"
+#include "machine/rights.h"
 
 int flag_tier(const struct flag *flag, const char *text)
 {

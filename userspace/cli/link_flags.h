@@ -3,9 +3,9 @@
 #ifndef TIEREMU_LINK_FLAGS_H
 #define TIEREMU_LINK_FLAGS_H
 
-#include "common/options.h"
+#include "base/options.h"
 #include "config/tier_file.h"
-#include "control/link_model.h"
+#include "machine/link_model.h"
 
 struct link_flags {
 	struct tier_file tier;

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
+#include "base/version.h"
 #include "cli/verbs.h"
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
-#include "common/version.h"
-#include "control/process.h"
-#include "run/helper.h"
-#include "step/protocol.h"
+#include "helper/helper.h"
+#include "helper/step_protocol.h"
+#include "machine/process.h"
 
 static const struct verb {
 	const char *name;

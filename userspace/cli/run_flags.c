@@ -7,14 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "cli/run_step.h"
-#include "common/error.h"
 #include "config/cpu_model.h"
-#include "control/cgroup.h"
-#include "control/pool.h"
-#include "control/process.h"
-#include "probe/buffer.h"
-#include "run/program.h"
+#include "job/program.h"
+#include "machine/cgroup.h"
+#include "machine/pool.h"
+#include "machine/process.h"
+#include "patterns/buffer.h"
 
 #define CAP_BY_WASTE 1
 

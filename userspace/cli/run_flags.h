@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "cli/limit_flags.h"
-#include "run/run.h"
+#include "job/run.h"
 
 #define THP_CHOICES "auto|sensor|never|keep"
 #define THP_HELP "CMD's huge pages (default: off only where the run needs that)"

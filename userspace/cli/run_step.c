@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "control/nest.h"
+#include "machine/nest.h"
 
 bool in_step(const struct run *run)
 {

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 #include "config/cpu_model.h"
 
 int cpu_model_read(struct cpu_model *cpu)

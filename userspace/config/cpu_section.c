@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "config/cpu_model.h"
 
 enum {

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_CPU_SECTION_H
 #define TIEREMU_CPU_SECTION_H
 
-#include "common/files.h"
+#include "base/files.h"
 #include "config/ini_file.h"
 
 #define NR_CPU_KEYS 5

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "config/curve.h"
 
 #define EXAMPLE "50%:+20ns, 100%:+200ns"

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 /* What every x86 PMU has. */
 #define DEFAULT_COUNTERS 0xf

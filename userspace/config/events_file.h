@@ -3,7 +3,7 @@
 #ifndef TIEREMU_EVENTS_FILE_H
 #define TIEREMU_EVENTS_FILE_H
 
-#include "common/files.h"
+#include "base/files.h"
 #include "config/cpu_section.h"
 #include "config/event_section.h"
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
+#include "base/files.h"
 #include "config/ini_file.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"

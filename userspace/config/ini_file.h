@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "base/error.h"
 
 #define INI_FILE_MAX_BYTES 65536
 /* Without the indent and the comment. It fits the buffer of inih as built by default. */

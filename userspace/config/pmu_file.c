@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 static const char *const roles[] = { PMU_ROLE_NAMES };
 static const char *const event_keys[] = { EVENT_KEY_NAMES, NULL };

@@ -5,7 +5,7 @@
 #ifndef TIEREMU_PMU_FILE_H
 #define TIEREMU_PMU_FILE_H
 
-#include "common/files.h"
+#include "base/files.h"
 #include "config/cpu_section.h"
 #include "config/event_section.h"
 #include "formula.h"

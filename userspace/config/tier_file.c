@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "config/ini_file.h"
 #include "config/tier_file.h"
 

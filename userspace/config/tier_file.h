@@ -3,8 +3,8 @@
 #ifndef TIEREMU_TIER_FILE_H
 #define TIEREMU_TIER_FILE_H
 
-#include "common/files.h"
-#include "common/units.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "config/curve.h"
 
 #define MAX_LOAD_NS (100 * NS_PER_US)

@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "counters/figure.h"
 
 #define NO_ACCESSES "no access was counted in its pass"

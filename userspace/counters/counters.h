@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-#include "common/error.h"
-#include "common/json.h"
-#include "common/tiers.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/tiers.h"
 
 enum part {
 	PART_FOOTPRINT,

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "counters/perf.h"
 #include "counters/tally.h"
+#include "machine/perf.h"
 
 struct reading {
 	uint64_t count;

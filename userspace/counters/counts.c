@@ -2,10 +2,10 @@
 /* Adds up the intervals of a run or a phase, and gives its counts and its traffic. */
 #include <stdlib.h>
 
-#include "common/memory.h"
-#include "common/units.h"
+#include "base/memory.h"
+#include "base/units.h"
 #include "counters/figure.h"
-#include "counters/perf.h"
+#include "machine/perf.h"
 
 /* An event and its row's clock do not start at quite the same moment after a context switch. */
 #define CLOCK_TOLERANCE 0.01

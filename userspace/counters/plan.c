@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/machine.h"
-#include "control/module.h"
-#include "control/prefetchers.h"
-#include "control/separation.h"
 #include "counters/events.h"
-#include "counters/perf.h"
 #include "counters/sampler.h"
+#include "machine/machine.h"
+#include "machine/module.h"
+#include "machine/perf.h"
+#include "machine/prefetchers.h"
+#include "machine/separation.h"
 
 static bool takes_counter(const struct role_event *event)
 {

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "counters/events.h"
 #include "counters/ring.h"
 

@@ -2,7 +2,7 @@
 #ifndef TIEREMU_COUNTERS_SAMPLER_H
 #define TIEREMU_COUNTERS_SAMPLER_H
 
-#include "counters/perf.h"
+#include "machine/perf.h"
 
 /* As perf_describe(), for the event that is sampled. */
 int sampler_describe(const struct role_event *event, struct perf_event_attr *attr);

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "common/files.h"
-#include "common/units.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "config/tier_file.h"
 #include "fam/result.h"
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 #include "fam/result.h"
-#include "run/folder.h"
+#include "result/folder.h"
 
 #define RESULT_FILE "fam.json"
 

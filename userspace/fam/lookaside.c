@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/memory.h"
+#include "base/memory.h"
 
 void lookaside_init(struct lookaside *table, uint64_t entries, uint64_t ways)
 {

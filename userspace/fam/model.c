@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "base/error.h"
+#include "base/memory.h"
 
 static void to_memory(void *first, uint64_t page, enum transfer transfer)
 {

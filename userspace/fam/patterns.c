@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "fam/record.h"
 #include "fam/scramble.h"
 #include "fam/sources.h"

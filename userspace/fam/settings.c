@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/files.h"
-#include "common/units.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "config/ini_file.h"
 
 enum kind {

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_FAM_SETTINGS_H
 #define TIEREMU_FAM_SETTINGS_H
 
-#include "common/json.h"
+#include "base/json.h"
 
 #define FAM_PAGE_SHIFT 12
 #define FAM_PAGE_BYTES (UINT64_C(1) << FAM_PAGE_SHIFT)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "fam/result.h"
 
 static struct quantity_text shown(const char *format, double value)

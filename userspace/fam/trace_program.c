@@ -11,13 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/memory.h"
-#include "common/units.h"
-#include "control/process.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/units.h"
 #include "fam/record.h"
 #include "fam/sources.h"
+#include "machine/process.h"
 
 #define TRACER "../lib/tieremu/tracer"
 #define PLATFORM "-amd64-linux"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 #include "fam/record.h"
 #include "fam/sources.h"
 

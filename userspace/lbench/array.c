@@ -4,8 +4,8 @@
 #include <numaif.h>
 #include <sys/mman.h>
 
-#include "common/error.h"
-#include "common/tiers.h"
+#include "base/error.h"
+#include "base/tiers.h"
 #include "lbench/array.h"
 #include "lbench/kernel.h"
 #include "lbench/stop.h"

@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "control/link_model.h"
-#include "control/module.h"
+#include "base/files.h"
 #include "lbench/calibration.h"
+#include "machine/link_model.h"
+#include "machine/module.h"
 
 #define SCHEMA_KEY "lbench_calibration"
 #define SCHEMA 1

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include "control/rights.h"
 #include "lbench/commands.h"
 #include "lbench/kernel.h"
+#include "machine/rights.h"
 
 int flag_array_size(const struct flag *flag, const char *text)
 {

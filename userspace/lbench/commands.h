@@ -3,7 +3,7 @@
 #ifndef LBENCH_COMMANDS_H
 #define LBENCH_COMMANDS_H
 
-#include "common/options.h"
+#include "base/options.h"
 #include "lbench/calibration.h"
 #include "lbench/site.h"
 

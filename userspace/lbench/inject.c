@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "control/cgroup.h"
-#include "control/job.h"
 #include "lbench/commands.h"
 #include "lbench/peak.h"
 #include "lbench/report.h"
 #include "lbench/stop.h"
+#include "machine/cgroup.h"
+#include "machine/job.h"
 
 #define ITERATIONS_MAX 1000000000
 

@@ -3,7 +3,7 @@
 #ifndef LBENCH_KERNEL_H
 #define LBENCH_KERNEL_H
 
-#include "common/units.h"
+#include "base/units.h"
 
 /* The unit of work, of pacing and of the array's size. */
 #define BLOCK_BYTES (32 * KIB)

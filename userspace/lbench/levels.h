@@ -3,8 +3,8 @@
 #ifndef LBENCH_LEVELS_H
 #define LBENCH_LEVELS_H
 
-#include "common/meter.h"
-#include "common/loi.h"
+#include "base/loi.h"
+#include "base/meter.h"
 #include "lbench/calibration.h"
 #include "lbench/traffic.h"
 

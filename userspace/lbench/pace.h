@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 /* Time lost beyond this is not made up, or a long stall would be followed by a long burst. */
 #define PACE_CATCH_UP_NS (100 * NS_PER_MS)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/load.h"
+#include "base/load.h"
 #include "lbench/peak.h"
 #include "lbench/stop.h"
 #include "lbench/traffic.h"

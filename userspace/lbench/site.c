@@ -2,10 +2,10 @@
 #include <numaif.h>
 #include <sched.h>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/tiers.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/tiers.h"
+#include "base/units.h"
 #include "lbench/kernel.h"
 #include "lbench/site.h"
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "common/idset.h"
+#include "base/idset.h"
 
 struct site {
 	/* From the flags. site_resolve() gives a default to those that are empty or 0. */

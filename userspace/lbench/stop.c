@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "common/error.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "lbench/stop.h"
 
 static int signal_fd = -1;

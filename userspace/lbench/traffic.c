@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "lbench/pace.h"
 #include "lbench/stop.h"
 #include "lbench/traffic.h"

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "common/idset.h"
+#include "base/idset.h"
 #include "lbench/array.h"
 #include "lbench/kernel.h"
 

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_NOTES_H
 #define TIEREMU_NOTES_H
 
-#include "lib/board.h"
+#include "lib/mailbox.h"
 #include "lib/tieremu.h"
 
 #pragma GCC visibility push(hidden)

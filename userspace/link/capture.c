@@ -8,13 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/topology.h"
+#include "base/subprocess.h"
 #include "link/command.h"
 #include "link/explain.h"
 #include "link/link.h"
-#include "link/machine.h"
-#include "link/process.h"
 #include "link/reader.h"
+#include "machine/link_counters.h"
+#include "machine/topology.h"
 
 /* PCM's set-up takes seconds on a large machine. */
 #define START_TIMEOUT_NS (30 * NS_PER_S)

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "link/command.h"
-#include "link/machine.h"
-#include "link/process.h"
+#include "machine/link_counters.h"
 
 struct link_pmu {
 	const char *name;

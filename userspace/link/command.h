@@ -3,7 +3,7 @@
 #ifndef TIEREMU_LINK_COMMAND_H
 #define TIEREMU_LINK_COMMAND_H
 
-#include "common/files.h"
+#include "base/files.h"
 #include "link/link.h"
 
 /* Not to be copied: @argv points into it. The data goes to standard output. */

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/json.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/units.h"
 
 #define LINK_INTERVAL_MIN_NS (20 * NS_PER_MS)
 #define LINK_INTERVAL_MAX_NS (60 * NS_PER_S)

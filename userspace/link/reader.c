@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/memory.h"
+#include "base/memory.h"
 #include "link/reader.h"
 
 /* Far more than pcm gives eight sockets without its per-core columns. */

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/module.h"
+#include "base/units.h"
+#include "machine/cgroup.h"
+#include "machine/module.h"
 
 /* A cgroup's cache can only be evicted on all nodes, so a little is not worth losing the rest. */
 #define NEGLIGIBLE_SHARE 50

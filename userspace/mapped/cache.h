@@ -3,7 +3,7 @@
 #ifndef TIEREMU_MAPPED_CACHE_H
 #define TIEREMU_MAPPED_CACHE_H
 
-#include "common/tiers.h"
+#include "base/tiers.h"
 
 /* For a cgroup that tieremu made, as its job ends. Needs root. */
 void drop_remote_cache(const char *cgroup, const struct tiers *tiers);

@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "control/cgroup.h"
+#include "machine/cgroup.h"
 
 static int by_inode(const void *a, const void *b)
 {

@@ -13,7 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "control/cgroup.h"
+#include "machine/cgroup.h"
 
 static int add_signature(pid_t pid, void *context)
 {

@@ -10,13 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "control/cgroup.h"
-#include "control/process.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "machine/cgroup.h"
+#include "machine/process.h"
 #include "mapped/cache.h"
 #include "mapped/charges.h"
-#include "mapped/loans.h"
+#include "mapped/displaced.h"
 #include "mapped/pages.h"
 
 #define SHORTEST_PAUSE_NS (20 * NS_PER_MS)

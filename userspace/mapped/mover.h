@@ -7,7 +7,7 @@
 #ifndef TIEREMU_MOVER_H
 #define TIEREMU_MOVER_H
 
-#include "control/lease.h"
+#include "machine/lease.h"
 
 /* Returns its process, a child, which ends by itself once the job has gone; or -1. */
 pid_t mover_start(const struct lease *lease);

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/files.h"
+#include "base/files.h"
 
 /* The bits of an entry of /proc/PID/pagemap. */
 #define PRESENT (1ULL << 63)

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_FIRST_TOUCH_H
 #define TIEREMU_FIRST_TOUCH_H
 
-#include "common/json.h"
+#include "base/json.h"
 
 /* With @local_share of its peak local. @profile is a run.json. */
 double remote_access_share(json_object *profile, double local_share);

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "counters/figure.h"
+#include "job/program.h"
 #include "predict/observe.h"
-#include "run/program.h"
 
 static int take_counts(const struct plan *plan, const struct counts *counts,
 		       struct observation *seen)

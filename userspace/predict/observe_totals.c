@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
+#include "job/describe.h"
 #include "predict/observe.h"
-#include "run/describe.h"
 
 /* The one whose constants were fitted. Later Xeons have events of the same names. */
 #define FITTED_CPU "skylake-sp"

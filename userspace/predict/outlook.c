@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "config/tier_file.h"
 #include "predict/first_touch.h"
 #include "predict/observe.h"

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 /* The formula is for one reading of a thread, so a run is scaled to one of this length. */
 #define READING_NS (100 * NS_PER_MS)

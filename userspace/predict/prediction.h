@@ -3,7 +3,7 @@
 #ifndef TIEREMU_PREDICTION_H
 #define TIEREMU_PREDICTION_H
 
-#include "common/json.h"
+#include "base/json.h"
 #include "config/pmu_file.h"
 
 /* Of a run with all its memory at one latency. */

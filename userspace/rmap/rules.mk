@@ -3,7 +3,7 @@
 
 LDLIBS += -lsodium
 
-RMAP_COMMON := $(addprefix userspace/common/,error.c files.c idset.c options.c units.c)
+RMAP_COMMON := $(addprefix userspace/base/,error.c files.c idset.c options.c units.c)
 RMAP_LIBRARY := $(RMAP_COMMON) $(call sources,userspace/rmap/wire userspace/rmap/client)
 # Its threads run until the process ends, so it is never unloaded.
 rmap_shared = -shared -Xlinker --version-script=userspace/rmap/exports.map -Xlinker -z -Xlinker nodelete

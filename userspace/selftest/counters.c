@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "probe/speed.h"
-#include "selftest/stage.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "patterns/speed.h"
+#include "selftest/runner.h"
 
 /* From the first local CPU, over the memory of @nodes. */
 static int chase_on(struct stage *stage, const struct idset *nodes, struct slice *slice,

@@ -2,7 +2,7 @@
 #ifndef TIEREMU_SELFTEST_COUNTERS_H
 #define TIEREMU_SELFTEST_COUNTERS_H
 
-#include "common/tiers.h"
+#include "base/tiers.h"
 
 /*
  * Fails, saying why, unless the module's events count the loads of a short remote chase, and none

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/memory.h"
-#include "control/process.h"
+#include "base/memory.h"
 #include "counters/counters.h"
-#include "probe/speed.h"
-#include "profile/bandwidth.h"
-#include "run/cap.h"
-#include "run/program.h"
+#include "job/cap.h"
+#include "job/program.h"
+#include "machine/process.h"
+#include "patterns/speed.h"
+#include "recorders/profile/bandwidth.h"
 #include "selftest/program_report.h"
 
 #define LEAST_ROUNDS 3

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_SELFTEST_PROGRAM_H
 #define TIEREMU_SELFTEST_PROGRAM_H
 
-#include "run/run.h"
+#include "job/run.h"
 
 /*
  * @settings has been prepared, with no limits. With 0 @rounds there are as many as the noise calls

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/units.h"
-#include "run/coverage.h"
+#include "base/units.h"
+#include "job/coverage.h"
 
 void timed_run_to_json(const char *way, const struct timed_run *run, json_object *object)
 {

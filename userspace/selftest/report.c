@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "control/machine.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "machine/machine.h"
 
 #define SAVED_DIR "/var/lib/tieremu"
 #define SAVED SAVED_DIR "/selftest.json"

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_SELFTEST_REPORT_H
 #define TIEREMU_SELFTEST_REPORT_H
 
-#include "selftest/stage.h"
+#include "selftest/runner.h"
 
 json_object *report_begin(const struct tiers *tiers, bool print);
 void report_add(json_object *report, const struct trial *trial, const struct outcome *outcome,

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "common/units.h"
-#include "run/coverage.h"
+#include "base/units.h"
+#include "job/coverage.h"
 
 /* Tiers that differ by less of the local latency are one memory. */
 #define LEAST_GAP 0.05

@@ -3,9 +3,9 @@
 #ifndef TIEREMU_SENSITIVITY_H
 #define TIEREMU_SENSITIVITY_H
 
-#include "common/statistics.h"
-#include "control/job.h"
-#include "run/delay_calibration.h"
+#include "base/statistics.h"
+#include "job/delay_calibration.h"
+#include "machine/job.h"
 
 #define MAX_ROUNDS 100
 /* The growth of its stalls was this near the real slowdown for most programs on a Skylake. */

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_TRIALS_H
 #define TIEREMU_TRIALS_H
 
-#include "selftest/cast.h"
+#include "selftest/workers.h"
 
 #define MAX_JOBS 2
 

@@ -23,9 +23,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/units.h"
-#include "step/protocol.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "helper/step_protocol.h"
 
 SPANK_PLUGIN(tieremu, 1)
 

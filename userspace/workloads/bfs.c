@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
+#include "base/error.h"
+#include "base/options.h"
 #include "lib/tieremu.h"
-#include "probe/bfs_check.h"
-#include "probe/team.h"
-#include "probe/workload.h"
+#include "patterns/bfs_check.h"
+#include "patterns/team.h"
+#include "patterns/workload.h"
 
 struct request {
 	struct graph_shape shape;

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "probe/dgemm.h"
-#include "probe/team.h"
-#include "probe/workload.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "patterns/dgemm.h"
+#include "patterns/team.h"
+#include "patterns/workload.h"
 
 static void print_result(const struct dgemm *dgemm, uint64_t size, struct timing timing,
 			 uint64_t checksum, bool as_json)

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/options.h"
+#include "base/error.h"
+#include "base/options.h"
 #include "lib/tieremu.h"
-#include "probe/lookup.h"
-#include "probe/team.h"
-#include "probe/workload.h"
+#include "patterns/lookup.h"
+#include "patterns/team.h"
+#include "patterns/workload.h"
 
 /* Long enough that starting the threads does not count. */
 #define BATCH_NS (20 * NS_PER_MS)

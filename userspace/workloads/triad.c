@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "probe/workload.h"
+#include "patterns/workload.h"
 
 int main(int argc, char **argv)
 {

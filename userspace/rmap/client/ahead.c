@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "rmap/client/cache.h"
 #include "rmap/client/exchange.h"
 

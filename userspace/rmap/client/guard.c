@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "rmap/wire/refuse.h"
 
 _Thread_local bool own_code;

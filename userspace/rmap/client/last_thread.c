@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
+#include "base/files.h"
 #include "rmap/client/guard.h"
 #include "rmap/client/process.h"
 

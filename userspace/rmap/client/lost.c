@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "rmap/client/rmap.h"
 
 atomic_bool *lost_flag;

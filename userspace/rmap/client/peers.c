@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/files.h"
+#include "base/files.h"
 #include "rmap/client/bounce.h"
 #include "rmap/client/guard.h"
 #include "rmap/client/lost.h"

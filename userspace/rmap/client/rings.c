@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/units.h"
+#include "base/files.h"
+#include "base/units.h"
 #include "rmap/client/listings.h"
 #include "rmap/client/region.h"
 

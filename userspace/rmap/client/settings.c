@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/options.h"
+#include "base/options.h"
 #include "rmap/wire/refuse.h"
 
 #define SEPARATORS ", \t\r\n"

@@ -3,7 +3,7 @@
 #ifndef RMAP_SETTINGS_H
 #define RMAP_SETTINGS_H
 
-#include "common/units.h"
+#include "base/units.h"
 #include "rmap/client/rmap.h"
 #include "rmap/wire/net.h"
 

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "rmap/client/board.h"
 #include "rmap/client/lifetime.h"
 #include "rmap/client/lost.h"

@@ -8,13 +8,13 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "common/options.h"
-#include "control/process.h"
+#include "base/options.h"
+#include "job/program.h"
+#include "machine/process.h"
 #include "rmap/client/pages.h"
 #include "rmap/client/servers.h"
 #include "rmap/preload/large.h"
 #include "rmap/run/run.h"
-#include "run/program.h"
 
 #define EXIT_OWN 125
 #define PRELOAD "../lib/tieremu/librmap-preload.so"

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "control/machine.h"
+#include "machine/machine.h"
+#include "result/heading.h"
 #include "rmap/run/run.h"
-#include "run/heading.h"
 
 static void put_settings(const struct rmap_run *run, json_object *settings)
 {

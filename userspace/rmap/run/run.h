@@ -5,10 +5,10 @@
 
 #include <time.h>
 
+#include "helper/step_client.h"
+#include "result/folder.h"
 #include "rmap/client/board.h"
 #include "rmap/client/settings.h"
-#include "run/folder.h"
-#include "step/member.h"
 
 struct rmap_run {
 	char **command;

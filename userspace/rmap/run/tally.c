@@ -2,7 +2,7 @@
 /* The counters of a run's processes, added up. */
 #include <sys/param.h>
 
-#include "control/process.h"
+#include "machine/process.h"
 #include "rmap/run/run.h"
 
 static void add_totals(struct rmap_stats *sum, const struct rmap_stats *one)

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/units.h"
+#include "base/units.h"
 #include "rmap/server/worker.h"
 #include "rmap/wire/fabric.h"
 #include "rmap/wire/refuse.h"

@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/options.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "base/units.h"
 #include "rmap/server/clients.h"
 #include "rmap/wire/fabric.h"
 

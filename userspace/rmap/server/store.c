@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/memory.h"
-#include "common/units.h"
+#include "base/memory.h"
+#include "base/units.h"
 #include "rmap/wire/refuse.h"
 
 #define SWEEP_BYTES (16 * MIB)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <rdma/fi_errno.h>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "rmap/wire/fabric.h"
 #include "rmap/wire/patience.h"
 

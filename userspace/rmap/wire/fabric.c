@@ -17,8 +17,8 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 #define BUFFER_BYTES (LANES * sizeof(struct lane_buffer))
 #define SHM_FILE "rmap-%d-"

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "base/error.h"
 
 void message_set_text(struct message *message, const void *text, size_t length)
 {

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/units.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/units.h"
 
 #define HIGH_DESCRIPTOR 700
 #define SPACE " \t\r\n"

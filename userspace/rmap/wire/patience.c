@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
-#include "common/units.h"
+#include "base/units.h"
 
 #define SPIN_NS (3 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)

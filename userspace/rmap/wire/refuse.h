@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-#include "common/error.h"
+#include "base/error.h"
 
 #define set_refusal(number, ...) (record_error(__VA_ARGS__), errno = (number))
 #define refuse(...) (set_refusal(__VA_ARGS__), -1)

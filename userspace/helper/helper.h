@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The part of a run that needs root, in a process of its own. It holds the job, and takes it down
+ * when its socket closes, however the run ended. It opens no path and starts no program that the
+ * user chose.
+ */
+#ifndef TIEREMU_HELPER_H
+#define TIEREMU_HELPER_H
+
+#include <sys/types.h>
+
+#include "base/loi.h"
+#include "helper/injectors.h"
+#include "link/link.h"
+#include "machine/job.h"
+#include "machine/link_model.h"
+
+#define HELPER_VERB "run-helper"
+
+/* Both ends are the same program, so these travel as they are. */
+struct order {
+	char name[JOB_NAME_MAX + 1];
+	struct limits limits;
+	bool by_waste;
+	/* By the module's sensor. */
+	bool profiled;
+	bool prefetchers_off;
+	uint64_t pool_bytes;
+	enum sensor sensor;
+	struct link_model link_model;
+	struct idset cpus;
+	struct idset injector_cpus;
+	/* NAN for no lbench. With a range it is the top of that, and with the probe 0. */
+	double loi;
+	struct loi_range loi_range;
+	/* lbench probes the link, and does not inject. */
+	bool ic;
+	enum link_tool link;
+	uint64_t interval_ns;
+	/* In a Slurm step: those that divide its cap. */
+	uint64_t ranks_on_node;
+	/* A child of the caller, which waits to be let go. */
+	pid_t pid;
+};
+
+/* Names the first thing in @order that reaches other users' work, or is NULL. */
+const char *order_node_wide_part(const struct order *order);
+/* This does too, and is apart since a run can do without it. */
+#define CAPTURE_PART "capturing the link"
+
+struct receipt {
+	struct link_totals link;
+	struct interference interference;
+	/* Processes that outlived the program, and were let out of the job, or in a step killed. */
+	int survivors;
+	/* Taken from the balloon to avert an OOM kill. */
+	uint64_t waste_oom_bytes;
+};
+
+/* What the helper opens for a run. Each is -1 where the order has no use for it. */
+struct job_files {
+	/* The module's heat file, for a profiled job. */
+	int heat_fd;
+	/* lbench's meter. */
+	int meter_fd;
+};
+
+#define NO_JOB_FILES ((struct job_files){ -1, -1 })
+
+struct helper {
+	int socket;
+};
+
+/* Under sudo, the caller then is the user who ran sudo. */
+int helper_start(struct helper *helper);
+/* @link_fds, for the collector's data and its messages, are needed unless the link is LINK_NONE. */
+int helper_begin_job(const struct helper *helper, const struct order *order, const int link_fds[2],
+		     struct job_files *files);
+/* Lets the job use its reserve. */
+int helper_release(const struct helper *helper);
+int helper_end_job(const struct helper *helper, struct receipt *receipt);
+
+/* The helper's side. */
+int helper_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: MIT
+/* The helper itself. */
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/options.h"
+#include "helper/channel.h"
+#include "machine/cgroup.h"
+#include "machine/journal.h"
+#include "machine/lease.h"
+#include "machine/nest.h"
+#include "machine/prefetchers.h"
+#include "machine/process.h"
+#include "machine/rights.h"
+#include "machine/waste.h"
+#include "mapped/mover.h"
+
+#define ROOT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+struct held {
+	const struct step_terms *terms;
+	struct order order;
+	struct lease lease;
+	/* The injectors are a job too, or the modelled link would not see them. */
+	struct lease injector_lease;
+	struct injectors injectors;
+	struct link_capture *capture;
+	pid_t mover;
+	struct waste waste;
+	char oom_score[16];
+	struct job_files files;
+	struct reply reply;
+};
+
+const char *order_node_wide_part(const struct order *order)
+{
+	if (order->limits.paged)
+		return "paged mode";
+	if (order->by_waste)
+		return "--cap-by waste";
+	if (!isnan(order->loi))
+		return "--loi or --ic";
+	if (order->link_model.bytes_per_s)
+		return "a modelled link";
+	return order->prefetchers_off ? "turning prefetchers off" : NULL;
+}
+
+static uid_t user_of(const struct held *job)
+{
+	return job->terms ? job->terms->user : sudo_caller();
+}
+
+static int check_rights(const struct held *job, const int fds[CHANNEL_FDS])
+{
+	const char *part = order_node_wide_part(&job->order);
+
+	if (job->terms)
+		return terms_check_order(job->terms, &job->order, fds);
+	return part ? need_node_wide(part) : 0;
+}
+
+/* The order is a user's word, and this process is root. */
+static int check_order(struct order *order, pid_t caller)
+{
+	struct task task;
+
+	order->name[JOB_NAME_MAX] = '\0';
+	if (order->pid <= 0 || task_of_pid(order->pid, &task) || task.parent != caller)
+		return fail("the program was stopped before it could start");
+	if ((unsigned int)order->link > LINK_NONE ||
+	    (unsigned int)order->sensor > SENSOR_PAGETABLE ||
+	    order->interval_ns < LINK_INTERVAL_MIN_NS || order->interval_ns > LINK_INTERVAL_MAX_NS)
+		return fail("the helper is of another version; install one tieremu");
+	return 0;
+}
+
+static void start_capture(struct held *job, const int fds[CHANNEL_FDS])
+{
+	const struct link_request request = {
+		.tool = job->order.link,
+		.interval_ns = job->order.interval_ns,
+		.near_cpu = idset_next(&job->order.cpus, -1),
+		.data_fd = fds[0],
+		.log_fd = fds[1],
+	};
+
+	if (request.tool == LINK_NONE)
+		record_error("it was not asked for");
+	else if (job->terms || !need_node_wide(CAPTURE_PART))
+		job->capture = link_start(&request);
+	if (!job->capture)
+		link_totals_missing(&job->reply.receipt.link, last_error());
+}
+
+/* On every local CPU that the user has, since lbench calibrates on all, and then pins itself. */
+static int begin_injector_lease(struct held *job)
+{
+	struct lease *lease = &job->injector_lease;
+	struct idset allowed;
+	struct tiers tiers;
+
+	if (tiers_read(&tiers) || cgroup_allowed(job->lease.anchor.s, "cpus", &allowed))
+		return -1;
+	*lease = (struct lease){ .cpus = idset_and(&tiers.local_cpus, &allowed),
+				 .origin = job->lease.origin,
+				 .in_step = job->lease.in_step,
+				 .sensor = job->order.sensor,
+				 .for_run = true,
+				 .run = job->lease.run,
+				 .owner = job->lease.owner };
+	snprintf(lease->name, sizeof(lease->name), "injectors-%d", getpid());
+	return lease_begin(lease, &NO_LIMITS);
+}
+
+static int set_oom_score(pid_t pid, void *score)
+{
+	write_text(path("/proc/%d/oom_score_adj", pid).s, "%s", (const char *)score);
+	return 0;
+}
+
+static int check_program(const struct held *job)
+{
+	pid_t pid = job->order.pid;
+	struct path origin;
+
+	if (job->terms && terms_check_process(job->terms, pid))
+		return -1;
+	if (user_of(job) && !process_is_of(pid, user_of(job)))
+		return fail("process %d is not yours; start tieremu as yourself", pid);
+	if (nest_origin(pid, &origin) || strcmp(origin.s, job->lease.origin.s) != 0)
+		return fail("the program changed its cgroup before it could start; run it again");
+	return 0;
+}
+
+/* A paged job's cpuset has it meet a full local tier first, and the kernel might kill another. */
+static int enter_job(struct held *job)
+{
+	struct path score = path("/proc/%d/oom_score_adj", job->order.pid);
+
+	/* As late as can be: the wait for the lock is time enough for a pid to be used again. */
+	if (check_program(job))
+		return -1;
+	if (job->lease.paged && (read_text(score.s, job->oom_score, sizeof(job->oom_score)) ||
+				 write_text(score.s, "1000")))
+		return -1;
+	return cgroup_enter(job->lease.cgroup.s, job->order.pid);
+}
+
+static int prepare_profile(struct held *job)
+{
+	const struct order *order = &job->order;
+
+	if (order->prefetchers_off && prefetchers_off(&order->cpus, order->name))
+		return -1;
+	job->files.heat_fd =
+		order->profiled ? job_open_heat(job->lease.cgroup.s, user_of(job)) : -1;
+	return order->profiled && job->files.heat_fd < 0 ? -1 : 0;
+}
+
+static int begin_leases(struct held *job, pid_t caller)
+{
+	const struct order *order = &job->order;
+	struct lease *lease = &job->lease;
+	int result;
+
+	*lease = (struct lease){ .cpus = order->cpus,
+				 .sensor = order->sensor,
+				 .link = order->link_model,
+				 .by_waste = order->by_waste,
+				 .pool_bytes = order->pool_bytes,
+				 .in_step = job->terms,
+				 .for_run = true,
+				 .run = caller,
+				 .owner = user_of(job) };
+	memcpy(lease->name, order->name, sizeof(lease->name));
+	if (nest_origin(order->pid, &lease->origin) || check_program(job))
+		return -1;
+	result = state_lock();
+	if (!result && job->terms)
+		result = terms_check_steward(job->terms) ?: terms_check_room(job->terms);
+	result = result ?: lease_begin(lease, &order->limits);
+	if (!result && (enter_job(job) || prepare_profile(job) ||
+			(!isnan(order->loi) && begin_injector_lease(job))))
+		result = lease_abort(lease);
+	state_unlock();
+	return result;
+}
+
+static int end_leases(const struct held *job, bool kill)
+{
+	int result;
+
+	/* A process that hangs in a file system must not keep the lock from other users' steps. */
+	if (job->terms) {
+		cgroup_kill(job->lease.cgroup.s);
+		if (!isnan(job->order.loi))
+			cgroup_kill(job->injector_lease.cgroup.s);
+	}
+	/* Nor may the program run on while its files come home. */
+	if (kill && !job->terms)
+		write_text(cgroup_file(job->lease.cgroup.s, "cgroup.kill").s, "1");
+	mover_stop(job->mover);
+	result = state_lock();
+	if (!result && !isnan(job->order.loi))
+		result = lease_end(&job->injector_lease, true);
+	result = result ?: lease_end(&job->lease, kill);
+	state_unlock();
+	return result;
+}
+
+static int begin_job(struct held *job, pid_t caller, const int fds[CHANNEL_FDS])
+{
+	struct line cause;
+
+	if (check_order(&job->order, caller) || check_rights(job, fds) || begin_leases(job, caller))
+		return -1;
+	waste_read(&job->waste);
+	job->mover = mover_start(&job->lease);
+	/* Before the capture: lbench may need the link's counters to calibrate. */
+	if (job->mover < 0 ||
+	    (!isnan(job->order.loi) &&
+	     injectors_start(&job->injectors, &job->order, job->injector_lease.cgroup.s,
+			     &job->files.meter_fd))) {
+		cause = printable(last_error());
+		end_leases(job, true);
+		return fail("%s", cause.s);
+	}
+	start_capture(job, fds);
+	return 0;
+}
+
+/* A run that was killed takes its program with it: nobody is left to record or stop that. */
+static int end_job(struct held *job, bool orderly)
+{
+	struct receipt *receipt = &job->reply.receipt;
+	struct waste waste;
+
+	if (job->capture)
+		link_stop(job->capture, &receipt->link);
+	if (isnan(job->order.loi))
+		interference_missing(&receipt->interference, "it was not asked for");
+	else
+		injectors_stop(&job->injectors, &receipt->interference);
+	if (!waste_read(&waste))
+		receipt->waste_oom_bytes = waste.oom_bytes - job->waste.oom_bytes;
+	if (job->lease.paged)
+		cgroup_for_each_pid(job->lease.cgroup.s, set_oom_score, job->oom_score);
+	receipt->survivors = cgroup_count_pids(job->lease.cgroup.s);
+	return end_leases(job, !orderly || job->terms);
+}
+
+/*
+ * The files go with the answer, and are not kept: the heat file pins the module. They travel as a
+ * pair, so one stands in for the other if that is missing.
+ */
+static void answer(int socket, struct held *job, int result)
+{
+	int heat = job->files.heat_fd, meter = job->files.meter_fd;
+	const int fds[CHANNEL_FDS] = { heat < 0 ? meter : heat, meter < 0 ? heat : meter };
+	struct reply *reply = &job->reply;
+
+	snprintf(reply->error, sizeof(reply->error), "%s", result ? last_error() : "");
+	channel_send(socket, reply, sizeof(*reply), result || fds[0] < 0 ? NULL : fds);
+	close(heat);
+	close(meter);
+	job->files = NO_JOB_FILES;
+}
+
+/* Returns whether the run ended its job itself. */
+static bool serve_words(int socket, struct held *job)
+{
+	char word;
+
+	while (!channel_receive(socket, &word, 1, NULL)) {
+		if (word != WORD_RELEASE)
+			return true;
+		answer(socket, job, job_release_reserve(job->lease.name));
+	}
+	return false;
+}
+
+static void close_all_but(int socket)
+{
+	close_range(STDERR_FILENO + 1, socket - 1, 0);
+	close_range(socket + 1, ~0U, 0);
+}
+
+/* Out of reach of the terminal's signals, and holding no pipe of the user's open. */
+static void detach(int socket)
+{
+	int null = open("/dev/null", O_RDWR);
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	setsid();
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close_all_but(socket);
+}
+
+void helper_serve(int socket, pid_t caller, const struct step_terms *terms)
+{
+	struct held job = { .terms = terms, .files = NO_JOB_FILES };
+	struct path home = { "" };
+	int fds[CHANNEL_FDS];
+
+	read_as_self();
+	/* Unless sudoers has a secure_path, it is the user's, and would choose what root runs. */
+	if (sudo_caller())
+		setenv("PATH", ROOT_PATH, 1);
+	detach(socket);
+	nest_origin(getpid(), &home);
+	while (!channel_receive(socket, &job.order, sizeof(job.order), fds)) {
+		int result;
+
+		/* In the user's cgroup it could be killed with the job, or frozen with the lock. */
+		cgroup_enter("", getpid());
+		result = begin_job(&job, caller, fds);
+		answer(socket, &job, result);
+		if (result)
+			break;
+		answer(socket, &job, end_job(&job, serve_words(socket, &job)));
+		/* An idle one counts against the user's pids.max again. */
+		if (nest_enter(home.s, getpid()))
+			break;
+		/* The run's files, and the hold on a lease that could not be ended. */
+		close_all_but(socket);
+		job = (struct held){ .terms = terms, .files = NO_JOB_FILES };
+	}
+}
+
+int helper_main(int argc, char **argv)
+{
+	struct ucred peer;
+	int socket;
+	pid_t pid;
+
+	if (argc != 2 || !sudo_caller()) {
+		record_error("'" HELPER_VERB "' is for 'tieremu run' to start; use that");
+		return report_error(EXIT_USAGE);
+	}
+	socket = channel_connect(argv[1]);
+	if (socket < 0)
+		return report_error(EXIT_FAILURE);
+	if (channel_peer(socket, &peer) || peer.uid != sudo_caller()) {
+		record_error("that socket is another user's");
+		return report_error(EXIT_FAILURE);
+	}
+	/* sudo may close its terminal before the child has left it. */
+	signal(SIGHUP, SIG_IGN);
+	pid = fork();
+	if (!pid) {
+		setsid();
+		signal(SIGHUP, SIG_DFL);
+		helper_serve(socket, peer.pid, NULL);
+	}
+	return pid < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* One job, from its start to its result. */
+#ifndef TIEREMU_RUN_H
+#define TIEREMU_RUN_H
+
+#include <time.h>
+
+#include "helper/helper.h"
+#include "helper/step_client.h"
+#include "job/delay_calibration.h"
+#include "job/describe.h"
+#include "job/mailbox_reader.h"
+#include "job/paging.h"
+#include "job/placement.h"
+#include "machine/pool.h"
+#include "recorders/interference.h"
+#include "recorders/profile/profile.h"
+#include "result/folder.h"
+
+#define EXIT_RUN_FAILED 125
+
+struct run {
+	char **command;
+	/* The result folder, or NULL. */
+	const char *out;
+	/* The tier file, or NULL. */
+	const char *tier;
+	/* The folder of a self-test, or NULL; and what that found. */
+	const char *calibration_folder;
+	struct delay_calibration calibration;
+	bool as_json;
+	/* The program gets no transparent huge pages. */
+	bool small_pages;
+	/* NULL for a plain run. */
+	struct profile *profile;
+	/* A profile with no module or no root: the program runs as it is, and has no helper. */
+	bool jobless;
+	struct line why_jobless;
+	struct placement placement;
+	struct tiers tiers;
+	struct order order;
+	struct helper helper;
+	/* Under Slurm. */
+	struct step_terms step;
+	struct rank rank;
+	/* What @out points to for one of several ranks. */
+	struct path rank_folder;
+
+	/* While the program runs. */
+	struct desk desk;
+	struct neighbour neighbour;
+
+	/* What happened. */
+	time_t started_at;
+	bool finished;
+	uint64_t wall_ns;
+	int exit_status;
+	uint64_t high_water_bytes;
+	uint64_t user_ns;
+	uint64_t cpu_ns;
+	bool interrupted;
+	/* The job's last reading, with the limits that it started under. */
+	struct job_view view;
+	struct link_model link_model;
+	struct paging paging;
+	struct pool_settings pool;
+	bool limits_changed;
+	/* Someone removed the job while the program ran. */
+	bool job_lost;
+	struct receipt receipt;
+	struct folder folder;
+};
+
+/* Each returns the status to exit with, and has reported any failure. */
+int run_job(struct run *run);
+/* For a run that has finished with @status: its summary, and the last word in its folder. */
+int run_report(struct run *run, int status);
+
+/* What run.json holds. */
+json_object *run_to_json(const struct run *run);
+/* On standard error. */
+void print_summary(const struct run *run, json_object *result);
+
+#endif

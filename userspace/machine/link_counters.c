@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/subprocess.h"
+#include "base/units.h"
+#include "machine/journal.h"
+#include "machine/link_counters.h"
+#include "machine/sensor.h"
+
+#define CPUS "/sys/devices/system/cpu"
+/* Of its entries in the journal. */
+#define OWNER "pcm"
+
+/* PCM restores the first only if it exits cleanly, and the second never. */
+static const char *const pcm_settings[] = {
+	"/proc/sys/kernel/nmi_watchdog",
+	"/sys/module/msr/parameters/allow_writes",
+};
+
+int machine_sockets(void)
+{
+	FILE *cpuinfo = fopen(sys_path("/proc/cpuinfo").s, "re");
+	struct idset sockets = { 0 };
+	char line[256];
+	uint64_t id;
+
+	if (!cpuinfo)
+		return 0;
+	while (fgets(line, sizeof(line), cpuinfo))
+		if (find_field(line, "physical id", &id) && id < IDSET_MAX)
+			idset_add(&sockets, id);
+	fclose(cpuinfo);
+	return idset_count(&sockets);
+}
+
+bool machine_has_counted_job(void)
+{
+	glob_t sensors = { 0 };
+	bool found = false;
+	char text[16];
+
+	glob(sys_path(TIEREMU_CONFIGFS "/jobs/*/sensor").s, 0, NULL, &sensors);
+	for (size_t i = 0; !found && i < sensors.gl_pathc; i++)
+		found = !read_text(sensors.gl_pathv[i], text, sizeof(text)) &&
+			strcmp(text, sensor_name(SENSOR_PMU)) == 0;
+	globfree(&sensors);
+	return found;
+}
+
+/* The kernel lists a PMU for each link, and all have the same CPUs. */
+static struct path first_link_cpumask(const char *pmu)
+{
+	return sys_path("/sys/bus/event_source/devices/%s_0/cpumask", pmu);
+}
+
+bool machine_has_pmu(const char *pmu)
+{
+	return exists(first_link_cpumask(pmu).s);
+}
+
+static int socket_of(int cpu)
+{
+	uint64_t id;
+
+	return read_u64(sys_path(CPUS "/cpu%d/topology/physical_package_id", cpu).s, &id) ? -1
+											  : (int)id;
+}
+
+struct idset machine_pmu_cpus(const char *pmu, int cpu)
+{
+	struct idset readers, near = { 0 };
+	int socket = socket_of(cpu);
+
+	if (socket < 0 || read_idset(first_link_cpumask(pmu).s, &readers))
+		return near;
+	idset_for_each(reader, &readers)
+		if (socket_of(reader) == socket)
+			idset_add(&near, reader);
+	return near;
+}
+
+static int refuse_if_pcm(const char *pid)
+{
+	char stat[128], name[16], state;
+
+	if (read_text(sys_path("/proc/%s/stat", pid).s, stat, sizeof(stat)) ||
+	    sscanf(stat, "%*s (%15[^)]) %c", name, &state) != 2 || state == 'Z')
+		return 0;
+	if (strcmp(name, "pcm") != 0 && strcmp(name, "pcm.x") != 0 && strncmp(name, "pcm-", 4) != 0)
+		return 0;
+	return fail("%s (process %s) is using the link counters; stop it first", name, pid);
+}
+
+static int refuse_running_pcm(void)
+{
+	DIR *processes = opendir(sys_path("/proc").s);
+	struct dirent *entry;
+	int result = 0;
+
+	if (!processes)
+		return 0;
+	while (!result && (entry = readdir(processes)))
+		if (isdigit((unsigned char)entry->d_name[0]))
+			result = refuse_if_pcm(entry->d_name);
+	closedir(processes);
+	return result;
+}
+
+int counters_claim(struct counter_claim *claim)
+{
+	/* Every user can lock this folder, and no lock file is left behind. */
+	struct path lock = sys_path(CPUS);
+
+	*claim = (struct counter_claim){ .lock_fd = open(lock.s, O_RDONLY | O_CLOEXEC) };
+	if (claim->lock_fd < 0)
+		return fail("cannot open %s: %m; mount sysfs", lock.s);
+	if (flock(claim->lock_fd, LOCK_EX | LOCK_NB))
+		record_error("another capture is using the link counters; wait for it to end");
+	else if (!refuse_running_pcm())
+		return 0;
+	close(claim->lock_fd);
+	return -1;
+}
+
+static bool msr_should_be_loaded(void)
+{
+	char first_cpu[256];
+
+	if (geteuid() != 0 || getenv("TIEREMU_SYSROOT") || exists("/sys/class/msr"))
+		return false;
+	return !read_text(sys_path("/proc/cpuinfo").s, first_cpu, sizeof(first_cpu)) &&
+	       strstr(first_cpu, "GenuineIntel");
+}
+
+/* If the module does not load, PCM's own refusal is the message. */
+static int load_msr(int log_fd)
+{
+	struct path modprobe;
+
+	if (!msr_should_be_loaded() || !process_find("modprobe", &modprobe))
+		return 0;
+	if (journal_add_for(OWNER, UNDO_MODULE, "msr", NULL))
+		return -1;
+	process_run((const char *[]){ modprobe.s, "msr", NULL }, log_fd);
+	return 0;
+}
+
+static int journal_changes(int log_fd)
+{
+	/* What a killed capture or an earlier collector left is not the machine's own state. */
+	if (journal_undo_for(OWNER) || load_msr(log_fd))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(pcm_settings); i++) {
+		struct path file = sys_path("%s", pcm_settings[i]);
+		char value[16];
+
+		if (!read_text(file.s, value, sizeof(value)) &&
+		    journal_add_for(OWNER, UNDO_SETTING, file.s, value))
+			return -1;
+	}
+	return 0;
+}
+
+int counters_prepare_for_pcm(struct counter_claim *claim, int log_fd)
+{
+	mode_t mask;
+	int result;
+
+	/* PCM can then change nothing either. */
+	if (access(sys_path("/run").s, W_OK))
+		return 0;
+	/* The lock sets its own, and a recorded command must get the caller's. */
+	mask = umask(022);
+	claim->has_journalled = true;
+	result = state_lock() ?: journal_changes(log_fd);
+	state_unlock();
+	umask(mask);
+	return result;
+}
+
+static void undo_changes(void)
+{
+	mode_t mask = umask(022);
+
+	if (state_lock() || journal_undo_for(OWNER))
+		warning("PCM left a setting changed: %s; run 'sudo tieremu down'", last_error());
+	state_unlock();
+	umask(mask);
+}
+
+void counters_release(struct counter_claim *claim)
+{
+	if (claim->has_journalled)
+		undo_changes();
+	/* Closing is not enough if the caller has forked since. */
+	flock(claim->lock_fd, LOCK_UN);
+	close(claim->lock_fd);
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+#include "machine/shrink.h"
+
+#include <fcntl.h>
+#include <numaif.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "machine/cgroup.h"
+#include "machine/job.h"
+#include "machine/process.h"
+
+#define PAGE_BYTES 4096
+/* One huge page, which moves whole: the cap is then undershot by less than that. */
+#define BATCH_PAGES 512
+#define BATCH_BYTES (BATCH_PAGES * PAGE_BYTES)
+#define DONE 1
+/* In /proc/PID/pagemap. */
+#define PRESENT (1ULL << 63)
+
+struct shrink {
+	const char *name;
+	struct tiers tiers;
+	struct limits limits;
+	uint64_t excess_pages;
+	int target_node;
+	/* Leaves bound pages, and those that another process maps too, where they are. */
+	bool gently;
+	uint64_t bound_pages;
+};
+
+static int read_excess(struct shrink *shrink, uint64_t *capped_bytes)
+{
+	uint64_t cap = shrink->limits.local_bytes;
+	struct job_stats stats;
+
+	if (job_read_stats(shrink->name, &stats))
+		return -1;
+	*capped_bytes = stats.capped_bytes;
+	shrink->excess_pages =
+		stats.capped_bytes > cap ? (stats.capped_bytes - cap) / PAGE_BYTES : 0;
+	return 0;
+}
+
+/*
+ * On Linux 6.1, move_pages() overlooks a page that NUMA balancing marked before it was a job's. An
+ * access takes the mark off. Returns whether it met one among @pages, which run down from the
+ * first.
+ */
+static bool unmark(pid_t pid, void **pages, const int *status, uint64_t count)
+{
+	int pagemap = open(path("/proc/%d/pagemap", pid).s, O_RDONLY | O_CLOEXEC);
+	uint64_t entries[BATCH_PAGES] = { 0 }, marked = 0;
+	struct iovec places[BATCH_PAGES];
+	char bytes[BATCH_PAGES];
+
+	if (pread(pagemap, entries, count * sizeof(*entries),
+		  (uintptr_t)pages[count - 1] / PAGE_BYTES * sizeof(*entries)) > 0)
+		for (uint64_t i = 0; i < count; i++)
+			if (status[i] < 0 && entries[count - 1 - i] & PRESENT)
+				places[marked++] = (struct iovec){ pages[i], 1 };
+	close(pagemap);
+	return marked &&
+	       process_vm_readv(pid, &(struct iovec){ bytes, marked }, 1, places, marked, 0) > 0;
+}
+
+/* Returns how many pages from @start to @end it found local. */
+static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, uintptr_t end)
+{
+	int status[BATCH_PAGES], targets[BATCH_PAGES];
+	int flags = shrink->gently ? MPOL_MF_MOVE : MPOL_MF_MOVE_ALL;
+	uint64_t count = 0, local = 0, unused;
+	void *pages[BATCH_PAGES];
+
+	for (uintptr_t address = end; address > start; address -= PAGE_BYTES)
+		pages[count++] = (void *)(address - PAGE_BYTES);
+	if (move_pages(pid, count, pages, NULL, status, 0) ||
+	    (unmark(pid, pages, status, count) && move_pages(pid, count, pages, NULL, status, 0)))
+		return 0;
+
+	shrink->target_node = idset_next(&shrink->tiers.remote_nodes, shrink->target_node);
+	if (shrink->target_node < 0)
+		shrink->target_node = idset_next(&shrink->tiers.remote_nodes, -1);
+	for (uint64_t i = 0; i < count && local < shrink->excess_pages; i++) {
+		if (status[i] >= 0 && idset_has(&shrink->tiers.local_nodes, status[i])) {
+			pages[local] = pages[i];
+			targets[local++] = shrink->target_node;
+		}
+	}
+	/* The job's own count says what came of it: pages may be pinned, or another cgroup's. */
+	if (local && (move_pages(pid, local, pages, targets, status, flags) < 0 ||
+		      read_excess(shrink, &unused)))
+		return 0;
+	return local;
+}
+
+static bool is_bound(const char *line)
+{
+	return strncmp(strchrnul(line, ' '), " bind:", 6) == 0;
+}
+
+/* The local pages in a line of numa_maps, if they are of a kind that the cap counts. */
+static uint64_t capped_pages(const struct shrink *shrink, const char *line)
+{
+	return shrink->limits.count_page_cache || mapping_is_footprint(line)
+		       ? mapping_pages(line, &shrink->tiers.local_nodes)
+		       : 0;
+}
+
+/* numa_maps gives only where a mapping starts. Both files are in order of address. */
+static uintptr_t end_of_mapping(FILE *maps, uintptr_t start)
+{
+	unsigned long from, to;
+
+	while (fscanf(maps, "%lx-%lx%*[^\n]", &from, &to) == 2)
+		if (from >= start)
+			return from == start ? to : start;
+	return start;
+}
+
+/* From the top of each mapping down: under first touch, those pages would have been remote. */
+static void shrink_mappings(struct shrink *shrink, pid_t pid, FILE *numa_maps, FILE *maps)
+{
+	size_t capacity = 0;
+	char *line = NULL;
+
+	while (shrink->excess_pages && getline(&line, &capacity, numa_maps) > 0) {
+		uint64_t local = capped_pages(shrink, line), found = 0;
+		uintptr_t start = strtoul(line, NULL, 16);
+		uintptr_t end = local && !(shrink->gently && is_bound(line))
+					? end_of_mapping(maps, start)
+					: start;
+
+		while (end > start && found < local && shrink->excess_pages) {
+			uintptr_t from = (end - 1) / BATCH_BYTES * BATCH_BYTES;
+
+			from = from > start ? from : start;
+			found += move_batch(shrink, pid, from, end);
+			end = from;
+		}
+	}
+	free(line);
+}
+
+static int shrink_process(pid_t pid, void *context)
+{
+	FILE *numa_maps = fopen(path("/proc/%d/numa_maps", pid).s, "re");
+	FILE *maps = fopen(path("/proc/%d/maps", pid).s, "re");
+	struct shrink *shrink = context;
+
+	if (numa_maps && maps)
+		shrink_mappings(shrink, pid, numa_maps, maps);
+	if (numa_maps)
+		fclose(numa_maps);
+	if (maps)
+		fclose(maps);
+	return shrink->excess_pages ? 0 : DONE;
+}
+
+static int read_job(struct shrink *shrink, struct path *cgroup)
+{
+	return tiers_read(&shrink->tiers) ?: job_read_limits(shrink->name, &shrink->limits) ?:
+		job_read_cgroup(shrink->name, cgroup);
+}
+
+int job_shrink(const char *name, struct shrinkage *outcome)
+{
+	struct shrink shrink = { .name = name, .target_node = -1 };
+	uint64_t before, after;
+	struct path cgroup;
+
+	*outcome = (struct shrinkage){ 0 };
+	if (read_job(&shrink, &cgroup) || read_excess(&shrink, &before))
+		return -1;
+	/* The kernel pages out the excess of a paged job. */
+	if (!shrink.excess_pages || shrink.limits.paged)
+		return 0;
+	if (cgroup_resolve(path("%s", cgroup.s).s, &cgroup) ||
+	    cgroup_for_each_pid(cgroup.s, shrink_process, &shrink) < 0 ||
+	    read_excess(&shrink, &after))
+		return -1;
+	outcome->moved_bytes = before > after ? before - after : 0;
+	outcome->excess_bytes = shrink.excess_pages * PAGE_BYTES;
+	return 0;
+}
+
+static int count_bound(pid_t pid, void *context)
+{
+	FILE *numa_maps = fopen(path("/proc/%d/numa_maps", pid).s, "re");
+	struct shrink *shrink = context;
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!numa_maps)
+		return 0;
+	while (getline(&line, &capacity, numa_maps) > 0)
+		shrink->bound_pages += is_bound(line) ? capped_pages(shrink, line) : 0;
+	free(line);
+	fclose(numa_maps);
+	return 0;
+}
+
+static uint64_t bytes_not_local(const struct tiers *tiers, pid_t pid, uint64_t start, uint64_t end)
+{
+	uint64_t missing = end - start;
+	void *pages[BATCH_PAGES];
+	int nodes[BATCH_PAGES];
+
+	while (start < end) {
+		int count = 0;
+
+		for (; count < BATCH_PAGES && start < end; start += PAGE_BYTES)
+			pages[count++] = (void *)start;
+		if (move_pages(pid, count, pages, NULL, nodes, 0))
+			break;
+		while (count--)
+			if (nodes[count] >= 0 && idset_has(&tiers->local_nodes, nodes[count]))
+				missing -= PAGE_BYTES;
+	}
+	return missing;
+}
+
+int job_make_way(const char *name, pid_t pid, uint64_t address, uint64_t bytes)
+{
+	struct shrink shrink = { .name = name, .target_node = -1, .gently = true };
+	uint64_t *cap = &shrink.limits.local_bytes, unused;
+	struct path cgroup;
+
+	if (read_job(&shrink, &cgroup))
+		return -1;
+	if (bytes <= *cap) {
+		bytes = bytes_not_local(&shrink.tiers, pid, address, address + bytes);
+		cgroup_for_each_pid(cgroup.s, count_bound, &shrink);
+	}
+	if (shrink.bound_pages * PAGE_BYTES + bytes > *cap)
+		return fail("the objects that are kept local would pass the cap; raise --local");
+	*cap -= bytes;
+	if (read_excess(&shrink, &unused))
+		return -1;
+	if (shrink.excess_pages)
+		cgroup_for_each_pid(cgroup.s, shrink_process, &shrink);
+	return 0;
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+#include "recorders/interference.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "job/run.h"
+#include "machine/lease.h"
+
+/* Points of LoI. */
+#define LOI_TOLERANCE 3
+/* No job speeds the probe up, so an IC below this shows a wrong baseline. */
+#define IC_LEAST_LIKELY 0.9
+/* The program's and lbench's. */
+#define OWN_JOBS 2
+
+static bool has_company(void)
+{
+	glob_t jobs;
+	int count = 0;
+
+	job_list(&jobs);
+	for (size_t i = 0; i < jobs.gl_pathc; i++)
+		count += !lease_is_step(jobs.gl_pathv[i]);
+	globfree(&jobs);
+	return count > OWN_JOBS;
+}
+
+int neighbour_begin(struct run *run, int meter_fd)
+{
+	struct neighbour *neighbour = &run->neighbour;
+
+	*neighbour = (struct neighbour){ 0 };
+	if (meter_fd < 0)
+		return 0;
+	neighbour->meter = meter_map(meter_fd);
+	close(meter_fd);
+	if (!neighbour->meter)
+		return -1;
+	if (run->order.loi_range.period_ns)
+		folder_add_table(&run->folder, TABLE_LOI);
+	if (run->order.ic) {
+		folder_add_table(&run->folder, TABLE_IC);
+		ic_init(&neighbour->ic, neighbour->meter->idle_bytes_per_s);
+		neighbour->had_company = has_company();
+	}
+	return 0;
+}
+
+void neighbour_start(struct neighbour *neighbour, uint64_t start_ns)
+{
+	if (!neighbour->meter)
+		return;
+	neighbour->meter->start_ns = start_ns;
+	neighbour->bytes_before = neighbour->meter->bytes;
+}
+
+uint64_t neighbour_bytes(const struct neighbour *neighbour)
+{
+	return neighbour->meter ? neighbour->meter->bytes - neighbour->bytes_before : 0;
+}
+
+void neighbour_add_rows(struct run *run, uint64_t bytes)
+{
+	const struct loi_range *range = &run->order.loi_range;
+	struct neighbour *neighbour = &run->neighbour;
+	double ic = run->order.ic ? ic_advance(&neighbour->ic, bytes, run->wall_ns) : NAN;
+
+	if (!isnan(ic))
+		folder_append(&run->folder, TABLE_IC,
+			      path("%.3f,%.3f\n", run->wall_ns / 1e9, ic).s);
+	while (range->period_ns && neighbour->periods <= run->wall_ns / range->period_ns) {
+		uint64_t period = neighbour->periods++;
+
+		folder_append(
+			&run->folder, TABLE_LOI,
+			path("%.3f,%g\n", period * range->period_ns / 1e9, loi_level(range, period))
+				.s);
+	}
+}
+
+void neighbour_end(struct neighbour *neighbour)
+{
+	meter_unmap(neighbour->meter);
+	neighbour->meter = NULL;
+}
+
+const char *neighbour_why_no_ic(const struct run *run)
+{
+	const struct interference *probe = &run->receipt.interference;
+
+	if (!run->order.ic)
+		return "it was not asked for";
+	if (isnan(probe->bytes_per_s))
+		return probe->reason;
+	if (run->job_lost)
+		return "the job was removed during the run";
+	if (run->neighbour.ic.ns < IC_MIN_NS)
+		return "the program ended too soon; give it more work";
+	if (!run->neighbour.ic.bytes)
+		return "the probe got no CPU time; give it idle --injector-cpus";
+	return NULL;
+}
+
+void neighbour_settings_to_json(const struct run *run, json_object *settings)
+{
+	const struct order *order = &run->order;
+
+	json_put_double(settings, "loi",
+			order->ic || order->loi_range.period_ns ? NAN : order->loi);
+	loi_range_to_json(&order->loi_range, settings);
+	json_put_bool(settings, "ic", order->ic);
+}
+
+static void put_interference(const struct run *run, json_object *object)
+{
+	struct interference achieved = run->receipt.interference;
+
+	if (run->order.ic)
+		interference_missing(&achieved, "the probe ran in place of the injectors");
+	json_put_double(object, "loi_asked", achieved.loi_asked);
+	json_put_double(object, "loi_achieved", achieved.loi);
+	json_put_double(object, "bytes_per_s", achieved.bytes_per_s);
+	json_put_text(object, "basis", achieved.basis[0] ? achieved.basis : NULL);
+	json_put_text(object, "reason", achieved.reason[0] ? achieved.reason : NULL);
+}
+
+static struct path ic_basis(const struct run *run, json_object *machine)
+{
+	if (run->link_model.bytes_per_s != NO_LIMIT)
+		return path("the modelled link, of %s", rate_text(run->link_model.bytes_per_s).s);
+	if (json_object_get_boolean(json_get(machine, "link_is_real")))
+		return path("the machine's own link");
+	return path("the memory of one socket, with no link");
+}
+
+static void put_ic(const struct run *run, json_object *result)
+{
+	const char *reason = neighbour_why_no_ic(run);
+	const struct ic *ic = &run->neighbour.ic;
+	json_object *object = json_put_object(result, "ic");
+	json_object *warnings = json_get(result, "warnings");
+	double mean = reason ? NAN : ic_mean(ic);
+
+	json_put_double(object, "mean", mean);
+	/* The last moments are in the mean, and in no window. */
+	json_put_double(object, "low", reason ? NAN : fmin(ic->low, mean));
+	json_put_double(object, "high", reason ? NAN : fmax(ic->high, mean));
+	json_put_double(object, "idle_bytes_per_s", reason ? NAN : round(ic->idle_bytes_per_s));
+	json_put_text(object, "basis",
+		      reason ? NULL : ic_basis(run, json_get(result, "machine")).s);
+	json_put_text(object, "reason", reason);
+	if (!reason && run->neighbour.had_company)
+		add_warning(
+			warnings,
+			"another job was there when the probe timed the idle link; measure IC with no other");
+	else if (mean < IC_LEAST_LIKELY)
+		add_warning(
+			warnings,
+			"the probe was faster beside the job than alone, so the machine was not idle before; measure IC again");
+}
+
+void neighbour_to_json(const struct run *run, json_object *result)
+{
+	const struct interference *achieved = &run->receipt.interference;
+
+	put_interference(run, json_put_object(result, "interference"));
+	put_ic(run, result);
+	if (achieved->loi < achieved->loi_asked - LOI_TOLERANCE)
+		add_warning(json_get(result, "warnings"),
+			    "the injectors fell short; give them more --injector-cpus");
+}
+
+static struct path ic_text(json_object *ic)
+{
+	if (json_get(ic, "reason"))
+		return path("no figure: %s", json_get_text(ic, "reason"));
+	return path("%.2f, from %.2f to %.2f over time, on %s", json_get_double(ic, "mean"),
+		    json_get_double(ic, "low"), json_get_double(ic, "high"),
+		    json_get_text(ic, "basis"));
+}
+
+static void print_injectors(FILE *stream, const struct run *run)
+{
+	const struct interference *achieved = &run->receipt.interference;
+	const struct loi_range *range = &run->order.loi_range;
+	struct path asked = range->period_ns ? path("LoI %g..%g", range->low, range->high)
+					     : path("LoI %g", run->order.loi);
+
+	print_row(stream, "interference", asked.s,
+		  isnan(achieved->loi)
+			  ? path("no figure: %s", achieved->reason).s
+			  : path("LoI %.1f, from %s", achieved->loi, achieved->basis).s);
+	if (range->period_ns && !isnan(achieved->loi))
+		print_row(stream, "", "",
+			  path("seed %" PRIu64 " drew a level every %s, with a mean of %.1f",
+			       range->seed, time_text(range->period_ns).s, achieved->loi_asked)
+				  .s);
+}
+
+void print_neighbour(FILE *stream, const struct run *run, json_object *result)
+{
+	if (run->order.ic)
+		print_row(stream, "IC", "", ic_text(json_get(result, "ic")).s);
+	else if (!isnan(run->order.loi))
+		print_injectors(stream, run);
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+#include "result/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
+
+#define RESULT "run.json"
+#define TIMELINE "timeline.csv"
+#define BINS "pid,address,bytes,accesses,remote_accesses\n"
+
+static const struct {
+	const char *file;
+	const char *head;
+} tables[NR_TABLES] = {
+	{ TIMELINE, "time_s,local_bytes,remote_bytes,remote_accesses,delay_ns,major_faults,"
+		    "swap_in_bytes,swap_out_bytes,pressure_some_ns,pressure_full_ns\n" },
+	{ "heat.csv", "time_s," BINS },
+	{ "pages.csv", BINS },
+	{ "ic.csv", "time_s,ic\n" },
+	{ "loi.csv", "time_s,loi\n" },
+};
+static const char *const link_files[] = { "link.csv", "link.log" };
+
+static struct path in(const struct folder *folder, const char *file)
+{
+	return path("%s/%s", folder->name, file);
+}
+
+static int refuse_results(const char *name)
+{
+	return fail("%s already holds results; choose another --out, or remove them", name);
+}
+
+int result_check_folder(const char *name)
+{
+	static const char *const results[] = { RESULT,	    TIMELINE,	"link.json",
+					       "link.csv",  "link.log", "heat.csv",
+					       "pages.csv", "ic.csv",	"loi.csv" };
+	struct stat status;
+
+	if (!stat(name, &status) && !S_ISDIR(status.st_mode))
+		return fail("%s is not a folder; choose another --out", name);
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
+		if (exists(path("%s/%s", name, results[i]).s))
+			return refuse_results(name);
+	return 0;
+}
+
+/* Exclusive, so that of two runs with one --out, the second is refused. */
+static int create(const struct folder *folder, const char *file, int *fd)
+{
+	*fd = open(in(folder, file).s, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (*fd >= 0)
+		return 0;
+	return errno == EEXIST ? refuse_results(folder->name)
+			       : fail("cannot write in %s: %m; choose another --out", folder->name);
+}
+
+static void note_failure(struct folder *folder, const char *file)
+{
+	if (!folder->error[0])
+		snprintf(
+			folder->error, sizeof(folder->error),
+			"cannot write %s in %s: %m; the result is incomplete, so make room on that disk and run again",
+			file, folder->name);
+}
+
+void folder_append(struct folder *folder, enum table table, const char *rows)
+{
+	int fd = folder->table_fds[table];
+	size_t left = strlen(rows);
+	off_t whole;
+
+	if (fd < 0)
+		return;
+	whole = lseek(fd, 0, SEEK_END);
+	for (ssize_t done; left; left -= done, rows += done) {
+		done = write(fd, rows, left);
+		if (done <= 0)
+			break;
+	}
+	if (!left)
+		return;
+	note_failure(folder, tables[table].file);
+	/* Rows after a gap, or with no head, would mislead. */
+	if (ftruncate(fd, whole))
+		unlink(in(folder, tables[table].file).s);
+	close(fd);
+	folder->table_fds[table] = -1;
+}
+
+int folder_create(struct folder *folder, const char *name, bool with_link)
+{
+	*folder = (struct folder){ .name = name, .link_fds = { -1, -1 } };
+	for (int table = 0; table < NR_TABLES; table++)
+		folder->table_fds[table] = -1;
+	if (!name)
+		return 0;
+	if (make_folders(name, &folder->made))
+		return fail("%s; choose another --out", last_error());
+	if (create(folder, TIMELINE, &folder->table_fds[TABLE_TIMELINE]))
+		return -1;
+	folder->claimed = true;
+	folder_append(folder, TABLE_TIMELINE, tables[TABLE_TIMELINE].head);
+	for (size_t i = 0; with_link && i < ARRAY_SIZE(link_files); i++)
+		if (create(folder, link_files[i], &folder->link_fds[i]))
+			return -1;
+	return 0;
+}
+
+void folder_add_table(struct folder *folder, enum table table)
+{
+	if (folder->name && create(folder, tables[table].file, &folder->table_fds[table]))
+		note_failure(folder, tables[table].file);
+	folder_append(folder, table, tables[table].head);
+}
+
+void folder_save(struct folder *folder, json_object *result)
+{
+	if (folder->name && json_save_result(result, in(folder, RESULT).s))
+		note_failure(folder, RESULT);
+}
+
+/* A figure that could not be had is an empty cell. */
+static void add_cell(struct path *row, uint64_t value, bool known)
+{
+	*row = known ? path("%s,%" PRIu64, row->s, value) : path("%s,", row->s);
+}
+
+/* One write a row, so that a kill leaves whole rows. */
+void folder_add_row(struct folder *folder, uint64_t ns, const struct job_stats *stats,
+		    const struct paging *paging)
+{
+	bool has_pressure = paging && paging->has_pressure;
+	struct path row = path("%.3f", ns / 1e9);
+
+	add_cell(&row, stats->local_bytes, true);
+	add_cell(&row, stats->remote_bytes, true);
+	add_cell(&row, stats->remote_accesses, stats->run_ns);
+	add_cell(&row, stats->delay_ns, true);
+	add_cell(&row, paging ? paging->major_faults : 0, paging);
+	add_cell(&row, stats->pool_read_bytes, true);
+	add_cell(&row, stats->pool_write_bytes, true);
+	add_cell(&row, has_pressure ? paging->pressure_some_ns : 0, has_pressure);
+	add_cell(&row, has_pressure ? paging->pressure_full_ns : 0, has_pressure);
+	folder_append(folder, TABLE_TIMELINE, path("%s\n", row.s).s);
+}
+
+int folder_close(struct folder *folder, bool has_link_data)
+{
+	if (!folder->name)
+		return 0;
+	for (int table = 0; table < NR_TABLES; table++)
+		if (folder->table_fds[table] >= 0 && close(folder->table_fds[table]))
+			note_failure(folder, tables[table].file);
+	for (size_t i = 0; i < ARRAY_SIZE(link_files) && folder->link_fds[i] >= 0; i++) {
+		bool is_log = i == 1;
+
+		/* The log of a collector that failed says why; its rows are worthless. */
+		if (is_log ? lseek(folder->link_fds[i], 0, SEEK_END) == 0 : !has_link_data)
+			unlink(in(folder, link_files[i]).s);
+		close(folder->link_fds[i]);
+	}
+	return folder->error[0] ? fail("%s", folder->error) : 0;
+}
+
+static void discard_file(const struct folder *folder, const char *file, int fd)
+{
+	if (fd >= 0) {
+		close(fd);
+		unlink(in(folder, file).s);
+	}
+}
+
+void folder_discard(struct folder *folder)
+{
+	if (!folder->name)
+		return;
+	for (int table = 0; folder->claimed && table < NR_TABLES; table++) {
+		close(folder->table_fds[table]);
+		unlink(in(folder, tables[table].file).s);
+	}
+	if (folder->claimed)
+		unlink(in(folder, RESULT).s);
+	for (size_t i = 0; i < ARRAY_SIZE(link_files); i++)
+		discard_file(folder, link_files[i], folder->link_fds[i]);
+	remove_folders(&folder->made);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs trials in jobs of its own. Needs root, and a machine that is up. */
+#ifndef TIEREMU_SELFTEST_RUNNER_H
+#define TIEREMU_SELFTEST_RUNNER_H
+
+#include "base/statistics.h"
+#include "machine/lease.h"
+#include "selftest/trials.h"
+
+struct stage {
+	struct tiers tiers;
+	struct lease leases[MAX_JOBS];
+	int nr_leases;
+	struct cast cast;
+	/* The trial that the cast was started for. */
+	const struct trial *cast_for;
+	uint64_t link_bytes_per_s;
+	/* Of a slice with the emulation on, as far as can be foreseen. */
+	double slowdown;
+};
+
+struct outcome {
+	int pairs;
+	/* For each role. */
+	struct interval errors[MAX_ACTORS];
+	double base_step_ns[MAX_ACTORS];
+};
+
+/* Call stage_close() after a failure too. */
+int stage_open(struct stage *stage);
+void stage_close(struct stage *stage);
+
+/* Whether the local tier has the CPUs for @trial. */
+bool stage_can_run(const struct stage *stage, const struct trial *trial);
+/*
+ * Takes pairs of slices until each interval is narrower than @narrowness times its target, or
+ * @longest_ns have passed. Fails if a blocked SIGINT, SIGTERM or SIGHUP is pending.
+ */
+int stage_run(struct stage *stage, const struct trial *trial, double narrowness,
+	      uint64_t longest_ns, struct outcome *outcome);
+
+#endif
