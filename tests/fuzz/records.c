@@ -58,9 +58,9 @@ static uint64_t number(uint64_t unit)
 	return value;
 }
 
-static void post_note(struct board *board)
+static void post_note(struct mailbox *mailbox)
 {
-	struct place *place = &board->places[board->begun % BOARD_NOTES];
+	struct place *place = &mailbox->places[mailbox->begun % MAILBOX_NOTES];
 	struct note *note = &place->note;
 
 	*note = (struct note){ .kind = byte() % 16 };
@@ -72,27 +72,27 @@ static void post_note(struct board *board)
 	note->address = number(note->kind == NOTE_LOADED ? 1 : MIB);
 	note->bytes = number(MIB);
 	fill(note->tag, number(1), sizeof(note->tag));
-	place->written = ++board->begun;
+	place->written = ++mailbox->begun;
 }
 
 /* As a stray pointer in the program would. */
-static void damage_board(struct board *board)
+static void damage_mailbox(struct mailbox *mailbox)
 {
 	switch (byte() % 4) {
 	case 0:
-		board->begun = number(1);
+		mailbox->begun = number(1);
 		break;
 	case 1:
-		board->taken = number(1);
+		mailbox->taken = number(1);
 		break;
 	case 2: {
-		uint64_t *frames = board->sites[byte()].frames;
+		uint64_t *frames = mailbox->sites[byte()].frames;
 
 		frames[byte() % SITE_FRAMES] = number(1);
 		break;
 	}
 	default: {
-		char *name = board->modules[byte()].path;
+		char *name = mailbox->modules[byte()].path;
 
 		fill(name, number(1), PATH_BYTES);
 	}
@@ -184,7 +184,7 @@ static void check_ended(const struct profile *profile)
 		CLAIM(phase->scope.samples <= profile->whole.samples);
 		check_scope(&phase->scope);
 	}
-	for (int i = 0; i < BOARD_SITES; i++)
+	for (int i = 0; i < MAILBOX_SITES; i++)
 		CLAIM(!profile->sites.at[i].live_bytes);
 }
 
@@ -212,7 +212,7 @@ static void take_step(struct profile *profile, struct run *run)
 {
 	switch (byte() % 8) {
 	case 0:
-		damage_board(run->desk.board);
+		damage_mailbox(run->reader.mailbox);
 		return;
 	case 1:
 		post_round(profile->heat_fd);
@@ -225,7 +225,7 @@ static void take_step(struct profile *profile, struct run *run)
 		write_heat_row(profile, 0);
 		break;
 	default:
-		post_note(run->desk.board);
+		post_note(run->reader.mailbox);
 		return;
 	}
 	take_in(profile, run);
@@ -241,7 +241,7 @@ static void record(struct profile *profile, struct run *run)
 	phases_advance(&profile->phases, NS_PER_S, true);
 	sites_end(&profile->sites, NULL, NS_PER_S);
 	write_pages(profile);
-	sites_resolve(&profile->sites, run->desk.board);
+	sites_resolve(&profile->sites, run->reader.mailbox);
 }
 
 int LLVMFuzzerInitialize(void)
@@ -262,8 +262,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	input_end = data + size;
 	choices = byte();
 	run = (struct run){ .jobless = true, .finished = true, .wall_ns = NS_PER_S };
-	run.desk.board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	run.reader.mailbox = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memset(run.folder.table_fds, -1, sizeof(run.folder.table_fds));
 	map.page = (struct perf_event_mmap_page){ .data_offset = sizeof(map.page),
 						  .data_size = sizeof(map.words) };
@@ -282,7 +282,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_result(profile, &run);
 
 	close(profile->heat_fd);
-	munmap(run.desk.board, sizeof(struct board));
+	munmap(run.reader.mailbox, sizeof(struct mailbox));
 	profile_free(profile);
 	return 0;
 }

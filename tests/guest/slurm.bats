@@ -135,7 +135,7 @@ load slurm
 }
 
 # bats test_tags=long
-@test "a step whose steward is killed is cleared by the next" {
+@test "a step whose server is killed is cleared by the next" {
 	as member sbatch -o job.out --tier-local=32M --wrap 'touch begun; sleep 300'
 	eventually test -e begun
 	kill -KILL "$(pgrep -x tieremu)"
@@ -145,7 +145,7 @@ load slurm
 }
 
 # bats test_tags=long
-@test "a step whose steward is killed during a run ends, and leaves nothing" {
+@test "a step whose server is killed during a run ends, and leaves nothing" {
 	as member sbatch -o job.out --tier-local=32M --wrap 'tieremu run -- sh -c "touch begun; sleep 300"'
 	eventually test -e begun
 	kill -KILL "$(pgrep -xo tieremu)"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the recorder makes of a program's notes: phases, objects, and a board that is damaged. */
+/* What the recorder makes of a program's notes: phases, objects, and a mailbox that is damaged. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,21 +118,21 @@ static void an_object_with_no_time_is_not_taken_for_a_copy(void)
 
 static void a_half_written_note_holds_up_the_next_only_for_a_while(void)
 {
-	struct desk desk;
+	struct mailbox_reader reader;
 	struct note note;
 
-	CHECK(!desk_open(&desk, false));
-	desk.board->begun = 2;
-	memset(&desk.board->places[1].note, 'x', sizeof(note));
-	desk.board->places[1].written = 2;
-	CHECK(!desk_next(&desk, &note, false));
+	CHECK(!mailbox_open(&reader, false));
+	reader.mailbox->begun = 2;
+	memset(&reader.mailbox->places[1].note, 'x', sizeof(note));
+	reader.mailbox->places[1].written = 2;
+	CHECK(!mailbox_next(&reader, &note, false));
 	sleep_ns(250 * NS_PER_MS);
-	CHECK(desk_next(&desk, &note, false) && strlen(note.tag) == TAG_MAX);
-	CHECK(note.site < BOARD_SITES);
-	desk_done(&desk, 0);
-	desk.board->begun = UINT64_MAX;
-	CHECK(!desk_next(&desk, &note, true));
-	desk_close(&desk);
+	CHECK(mailbox_next(&reader, &note, false) && strlen(note.tag) == TAG_MAX);
+	CHECK(note.site < MAILBOX_SITES);
+	mailbox_done(&reader, 0);
+	reader.mailbox->begun = UINT64_MAX;
+	CHECK(!mailbox_next(&reader, &note, true));
+	mailbox_close(&reader);
 }
 
 int main(void)

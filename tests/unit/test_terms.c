@@ -7,12 +7,12 @@
 
 static int check_latency(uint64_t extra_ns, uint64_t wait_percent)
 {
-	static const struct step_terms terms = { .max_latency_ns = 1000 };
+	static const struct step_policy terms = { .max_latency_ns = 1000 };
 	struct limits limits = NO_LIMITS;
 
 	limits.extra_latency_ns = extra_ns;
 	limits.wait_percent = wait_percent;
-	return terms_check_limits(&terms, &limits, 1);
+	return policy_check_limits(&terms, &limits, 1);
 }
 
 static void a_clusters_greatest_latency_holds_as_a_calibration_multiplies_it(void)

@@ -15,7 +15,7 @@ static int run_later_passes(struct run *first, const struct run *settings, off_t
 		int status;
 
 		run.out = NULL;
-		run.order.link = LINK_NONE;
+		run.request.link = LINK_NONE;
 		profile_next_pass(first->profile, &run);
 		if (pass == 1 || input >= 0)
 			rewind_input(input);

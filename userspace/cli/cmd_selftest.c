@@ -46,7 +46,7 @@ static int check_names(const char *list)
 	return 0;
 }
 
-static int run_trials(const struct selftest *test, struct stage *stage)
+static int run_trials(const struct selftest *test, struct runner *runner)
 {
 	for (const struct trial *trial = trials; trial->name; trial++) {
 		struct outcome outcome;
@@ -54,12 +54,12 @@ static int run_trials(const struct selftest *test, struct stage *stage)
 		if (test->only ? !is_listed(test->only, trial->name)
 			       : trial->only_in_full && !test->full)
 			continue;
-		if (!stage_can_run(stage, trial)) {
+		if (!runner_can_run(runner, trial)) {
 			warning("'%s' is left out, since it takes two local CPUs", trial->name);
 			continue;
 		}
-		if (stage_run(stage, trial, test->full ? 0.6 : 1,
-			      test->full ? FULL_TRIAL_NS : QUICK_TRIAL_NS, &outcome))
+		if (runner_run(runner, trial, test->full ? 0.6 : 1,
+			       test->full ? FULL_TRIAL_NS : QUICK_TRIAL_NS, &outcome))
 			return -1;
 		report_add(test->report, trial, &outcome, !test->as_json);
 	}
@@ -68,7 +68,7 @@ static int run_trials(const struct selftest *test, struct stage *stage)
 
 static int test_patterns(struct selftest test)
 {
-	struct stage stage;
+	struct runner runner;
 	sigset_t stops;
 	bool passed;
 	int result;
@@ -82,12 +82,12 @@ static int test_patterns(struct selftest test)
 	sigaddset(&stops, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &stops, NULL);
 
-	result = stage_open(&stage);
+	result = runner_open(&runner);
 	if (!result) {
-		test.report = report_begin(&stage.tiers, !test.as_json);
-		result = run_trials(&test, &stage);
+		test.report = report_begin(&runner.tiers, !test.as_json);
+		result = run_trials(&test, &runner);
 	}
-	stage_close(&stage);
+	runner_close(&runner);
 	if (result)
 		return report_error(EXIT_FAILURE);
 
@@ -126,11 +126,11 @@ int cmd_selftest(int argc, char **argv)
 		FLAG("repeat", "N", flag_count, &rounds,
 		     "rounds of CMD's three runs (default: 3 to 40, as the noise calls for)",
 		     .min = 2, .max = MAX_ROUNDS, .given = &for_command),
-		FLAG("cpus", "LIST", flag_list, &run.order.cpus,
+		FLAG("cpus", "LIST", flag_list, &run.request.cpus,
 		     "CMD's CPUs (default: the local ones)", .given = &for_command),
 		FLAG("for-loi", NULL, flag_switch, &given.for_loi,
 		     "leave out the CPUs that --loi gives the injectors", .given = &for_command),
-		FLAG("injector-cpus", "LIST", flag_list, &run.order.injector_cpus,
+		FLAG("injector-cpus", "LIST", flag_list, &run.request.injector_cpus,
 		     "with --for-loi, those CPUs", .given = &for_command),
 		FLAG("sensor", SENSOR_CHOICES, flag_choice, &given.sensor,
 		     "what counts CMD's accesses (default: as 'up' chose)", .given = &for_command),

@@ -51,7 +51,7 @@ static int change_job(const char *name, const struct limit_flags *asked, const s
 	if (idset_count(cpus) && lease_check_cpus(&lease, cpus, &tiers))
 		return -1;
 	if (link_flags_for_job(&asked->link, &link) || check_sensor(name, &link) ||
-	    link_model_borrow(&link, name))
+	    link_model_set_for_job(&link, name))
 		return -1;
 	/* The module looks for new CPUs, to take their counters, as the limits are written. */
 	if (idset_count(cpus) &&

@@ -62,71 +62,72 @@ static int find_cgroup(pid_t task, struct path *cgroup)
 }
 
 /* A cap holds on local CPUs only, and Slurm knows nothing of the tiers. */
-static int choose_cpus(struct step_terms *terms, const struct tiers *tiers)
+static int choose_cpus(struct step_policy *policy, const struct tiers *tiers)
 {
-	struct path own = cgroup_file(terms->cgroup.s, "cpuset.cpus");
+	struct path own = cgroup_file(policy->cgroup.s, "cpuset.cpus");
 	struct idset given, confined, foreign;
 
-	if (read_idset(cgroup_file(terms->cgroup.s, "cpuset.cpus.effective").s, &given) ||
+	if (read_idset(cgroup_file(policy->cgroup.s, "cpuset.cpus.effective").s, &given) ||
 	    read_idset(own.s, &confined))
 		return fail("this step has no cpuset; ask your admin for TaskPlugin=task/cgroup");
-	terms->cpus = idset_and(&given, &tiers->local_cpus);
+	policy->cpus = idset_and(&given, &tiers->local_cpus);
 	/* Where Slurm confines no step, each seems to have them all. */
-	terms->exclusive = idset_within(&tiers->local_cpus, &confined);
+	policy->exclusive = idset_within(&tiers->local_cpus, &confined);
 	foreign = idset_minus(&given, &tiers->local_cpus);
-	if (!idset_count(&terms->cpus))
+	if (!idset_count(&policy->cpus))
 		return fail(
 			"Slurm gave this step only CPU %s, of the remote tier; submit with --exclusive",
 			idset_text(&given).s);
 	if (!idset_count(&foreign))
 		return 0;
-	if ((uint64_t)idset_count(&terms->cpus) < terms->tasks)
+	if ((uint64_t)idset_count(&policy->cpus) < policy->tasks)
 		return fail(
 			"only CPU %s of this step is in the local tier, for %d tasks; ask for fewer on a node, with --exclusive",
-			idset_text(&terms->cpus).s, (int)terms->tasks);
+			idset_text(&policy->cpus).s, (int)policy->tasks);
 	warning("CPU %s is in the remote tier, so this step runs on CPU %s", idset_text(&foreign).s,
-		idset_text(&terms->cpus).s);
-	return write_text(own.s, "%s", idset_text(&terms->cpus).s);
+		idset_text(&policy->cpus).s);
+	return write_text(own.s, "%s", idset_text(&policy->cpus).s);
 }
 
 /* A step and a run for each CPU of the job, whose cgroup is two above the tasks'. */
-static int allowed_leases(const struct step_terms *terms)
+static int allowed_leases(const struct step_policy *policy)
 {
 	struct idset cpus = { 0 };
 
-	read_idset(cgroup_file(terms->cgroup.s, "../../cpuset.cpus.effective").s, &cpus);
+	read_idset(cgroup_file(policy->cgroup.s, "../../cpuset.cpus.effective").s, &cpus);
 	return 2 * idset_count(&cpus) + SPARE_LEASES;
 }
 
-static int admit(const struct request *request, struct step_terms *terms)
+static int admit(const struct request *request, struct step_policy *policy)
 {
 	const struct limit_flags *asked = &request->asked;
 	struct tiers tiers;
 
-	if (request->group && check_group(request->group, terms->user))
+	if (request->group && check_group(request->group, policy->user))
 		return -1;
 	if (asked->local.is_percent && !asked->footprint.bytes)
 		return fail("%g%% of what? Add --tier-footprint SIZE, or give a size",
 			    asked->local.percent);
 	if (tiers_read(&tiers))
 		return fail("tieremu is not up on this node; ask your admin which nodes have it");
-	if (cgroup_check() || find_cgroup(request->pid, &terms->cgroup) ||
-	    limits_apply(asked, &tiers, &terms->limits) ||
-	    terms_check_limits(terms, &terms->limits, 1) || choose_cpus(terms, &tiers))
+	if (cgroup_check() || find_cgroup(request->pid, &policy->cgroup) ||
+	    limits_apply(asked, &tiers, &policy->limits) ||
+	    policy_check_limits(policy, &policy->limits, 1) || choose_cpus(policy, &tiers))
 		return -1;
-	terms->max_leases = allowed_leases(terms);
-	return steward_start(terms);
+	policy->max_leases = allowed_leases(policy);
+	return step_server_start(policy);
 }
 
 int cmd_slurm_step(int argc, char **argv)
 {
-	struct step_terms terms = { .limits = NO_LIMITS, .max_latency_ns = DEFAULT_MAX_LATENCY_NS };
+	struct step_policy policy = { .limits = NO_LIMITS,
+				      .max_latency_ns = DEFAULT_MAX_LATENCY_NS };
 	struct request request = { 0 };
 	int node_wide = NODE_WIDE_EXCLUSIVE;
 	const struct flag flags[] = {
-		FLAG("max-latency", "TIME", flag_time, &terms.max_latency_ns,
+		FLAG("max-latency", "TIME", flag_time, &policy.max_latency_ns,
 		     "the most that a user may add (default 10us)"),
-		FLAG("min-local", "SIZE", flag_size, &terms.min_local_bytes,
+		FLAG("min-local", "SIZE", flag_size, &policy.min_local_bytes,
 		     "the lowest cap that a step may have (default 0)"),
 		FLAG("group", "NAME", flag_text, &request.group,
 		     "whose members may ask (default: all)"),
@@ -136,7 +137,7 @@ int cmd_slurm_step(int argc, char **argv)
 		FLAG("user", "UID", flag_count, &request.user, "the step's", .max = UINT32_MAX - 1),
 		FLAG("pid", "PID", flag_count, &request.pid, "one of its tasks", .min = 1,
 		     .max = INT32_MAX),
-		FLAG("tasks", "N", flag_count, &terms.tasks, "on this node", .min = 1,
+		FLAG("tasks", "N", flag_count, &policy.tasks, "on this node", .min = 1,
 		     .max = UINT16_MAX),
 		FLAG("tier-local", "SIZE|PCT%|max", flag_share, &request.asked.local,
 		     "as run's --local"),
@@ -158,14 +159,14 @@ int cmd_slurm_step(int argc, char **argv)
 			record_error("plugstack.conf is wrong (%s); tell your admin", last_error());
 		return report_error(EXIT_USAGE);
 	}
-	if (!request.name || !request.pid || !terms.tasks) {
+	if (!request.name || !request.pid || !policy.tasks) {
 		record_error("'" STEP_VERB
 			     "' is for the SPANK plugin to start; use sbatch --tier-local");
 		return report_error(EXIT_USAGE);
 	}
-	snprintf(terms.name, sizeof(terms.name), "%s", request.name);
-	terms.user = request.user;
-	terms.node_wide_allowed = node_wide == NODE_WIDE_EXCLUSIVE;
-	return need_root(STEP_VERB) || admit(&request, &terms) ? report_error(EXIT_FAILURE)
-							       : EXIT_SUCCESS;
+	snprintf(policy.name, sizeof(policy.name), "%s", request.name);
+	policy.user = request.user;
+	policy.node_wide_allowed = node_wide == NODE_WIDE_EXCLUSIVE;
+	return need_root(STEP_VERB) || admit(&request, &policy) ? report_error(EXIT_FAILURE)
+								: EXIT_SUCCESS;
 }

@@ -41,25 +41,25 @@ int cmd_study(int argc, char **argv)
 	return status;
 }
 
-static int check_run(struct order *order, const struct run_flags *given, enum depth depth)
+static int check_run(struct job_request *request, const struct run_flags *given, enum depth depth)
 {
 	struct tiers tiers;
 
-	if (given->pool_given && order->pool_bytes < POOL_MIN_BYTES)
+	if (given->pool_given && request->pool_bytes < POOL_MIN_BYTES)
 		return fail("--pool is too small; give at least %s", size_text(POOL_MIN_BYTES).s);
-	if (idset_intersects(&order->cpus, &order->injector_cpus))
+	if (idset_intersects(&request->cpus, &request->injector_cpus))
 		return fail(
 			"--cpus and --injector-cpus overlap; the injectors need CPUs of their own");
 	if (limits_check(&given->limits, 0, true) ||
-	    loi_flags_resolve(&given->loi, &order->loi, &order->loi_range))
+	    loi_flags_resolve(&given->loi, &request->loi, &request->loi_range))
 		return -1;
 	if (depth == WHOLE_RUN)
 		return 0;
-	order->limits.paged = given->limits.paged;
-	if (tiers_read(&tiers) || check_local_cpus("--cpus", &order->cpus, &tiers) ||
-	    check_local_cpus("--injector-cpus", &order->injector_cpus, &tiers))
+	request->limits.paged = given->limits.paged;
+	if (tiers_read(&tiers) || check_local_cpus("--cpus", &request->cpus, &tiers) ||
+	    check_local_cpus("--injector-cpus", &request->injector_cpus, &tiers))
 		return -1;
-	return limits_apply(&given->limits, &tiers, &order->limits);
+	return limits_apply(&given->limits, &tiers, &request->limits);
 }
 
 static void put_limits(const struct limit_flags *limits, json_object *answer)
@@ -101,7 +101,7 @@ static void answer_flags(int argc, char **argv, enum depth depth, json_object *a
 	const struct usage usage = { "tieremu study", "", "", flags, 0 };
 
 	if (parse_flags(&usage, argc, argv) < 0 ||
-	    (depth != EACH_VALUE && check_run(&run.order, &given, depth))) {
+	    (depth != EACH_VALUE && check_run(&run.request, &given, depth))) {
 		json_put_text(answer, "error", last_error());
 		return;
 	}

@@ -37,7 +37,7 @@ int flag_interleave(const struct flag *flag, const char *text)
 
 static int check_placement(const struct run *run, const struct run_flags *flags)
 {
-	const struct limits *limits = &run->order.limits;
+	const struct limits *limits = &run->request.limits;
 	const struct share *local = &flags->limits.local;
 
 	if ((limits->reserve_bytes || limits->interleave_remote || run->placement.nr_rules) &&
@@ -74,32 +74,32 @@ static int check_usage(const struct run *run, const struct run_flags *flags)
 		return fail("a paged job makes no remote loads; leave out --calibration");
 	if (flags->pool_given && !flags->limits.paged)
 		return fail("--pool is for paged mode; add --mode paged");
-	if (flags->pool_given && run->order.pool_bytes < POOL_MIN_BYTES)
+	if (flags->pool_given && run->request.pool_bytes < POOL_MIN_BYTES)
 		return fail("--pool is too small; give at least %s", size_text(POOL_MIN_BYTES).s);
 	if (flags->link_given && flags->link != LINK_NONE && !run->out)
 		return fail("--link writes into a result folder; add --out DIR");
-	if (run->order.interval_ns < LINK_INTERVAL_MIN_NS ||
-	    run->order.interval_ns > LINK_INTERVAL_MAX_NS)
+	if (run->request.interval_ns < LINK_INTERVAL_MIN_NS ||
+	    run->request.interval_ns > LINK_INTERVAL_MAX_NS)
 		return fail("--interval is out of range; give %s to %s",
 			    time_text(LINK_INTERVAL_MIN_NS).s, time_text(LINK_INTERVAL_MAX_NS).s);
-	if (idset_intersects(&run->order.cpus, &run->order.injector_cpus))
+	if (idset_intersects(&run->request.cpus, &run->request.injector_cpus))
 		return fail(
 			"--cpus and --injector-cpus overlap; the injectors need CPUs of their own");
 	if (flags->name && job_check_name(flags->name))
 		return -1;
 	return check_placement(run, flags)
-		       ?: limits_check(&flags->limits, run->order.limits.footprint_bytes, true);
+		       ?: limits_check(&flags->limits, run->request.limits.footprint_bytes, true);
 }
 
-static int choose_neighbour(struct order *order, const struct run_flags *flags)
+static int choose_neighbour(struct job_request *request, const struct run_flags *flags)
 {
-	if (loi_flags_resolve(&flags->loi, &order->loi, &order->loi_range))
+	if (loi_flags_resolve(&flags->loi, &request->loi, &request->loi_range))
 		return -1;
-	if (order->ic && order->loi > 0)
+	if (request->ic && request->loi > 0)
 		return fail(
 			"--ic measures what the job alone does to the link, and --loi would add to that; give one of them");
-	if (order->ic)
-		order->loi = 0;
+	if (request->ic)
+		request->loi = 0;
 	return 0;
 }
 
@@ -107,22 +107,23 @@ static int choose_neighbour(struct order *order, const struct run_flags *flags)
 static int choose_cpus(struct run *run, const struct run_flags *flags)
 {
 	const struct tiers *tiers = &run->tiers;
-	struct order *order = &run->order;
+	struct job_request *request = &run->request;
 	struct idset offered = step_cpus(run);
-	struct idset spare = idset_minus(&offered, &order->cpus);
+	struct idset spare = idset_minus(&offered, &request->cpus);
 
-	if (check_local_cpus("--cpus", &order->cpus, tiers) ||
-	    check_local_cpus("--injector-cpus", &order->injector_cpus, tiers))
+	if (check_local_cpus("--cpus", &request->cpus, tiers) ||
+	    check_local_cpus("--injector-cpus", &request->injector_cpus, tiers))
 		return -1;
 	if (!idset_count(&offered))
 		return fail("you may use none of the local CPUs, %s; start from another cgroup",
 			    idset_text(&tiers->local_cpus).s);
-	if ((!isnan(order->loi) || flags->for_loi) && !idset_count(&order->injector_cpus))
-		order->injector_cpus = idset_count(&order->cpus) ? spare : quarter_of_cores(&spare);
-	if (!idset_count(&order->cpus))
-		order->cpus = idset_minus(&spare, &order->injector_cpus);
-	if (!idset_count(&order->cpus) ||
-	    (!isnan(order->loi) && !idset_count(&order->injector_cpus)))
+	if ((!isnan(request->loi) || flags->for_loi) && !idset_count(&request->injector_cpus))
+		request->injector_cpus =
+			idset_count(&request->cpus) ? spare : quarter_of_cores(&spare);
+	if (!idset_count(&request->cpus))
+		request->cpus = idset_minus(&spare, &request->injector_cpus);
+	if (!idset_count(&request->cpus) ||
+	    (!isnan(request->loi) && !idset_count(&request->injector_cpus)))
 		return fail(
 			"the job and the injectors each need a CPU of %s; divide them with --cpus and --injector-cpus",
 			idset_text(&offered).s);
@@ -137,21 +138,22 @@ static bool pcm_may_run(void)
 }
 
 /* PCM takes counters that the pmu sensor needs, and may reprogram them behind the kernel's back. */
-static int choose_sensor(struct order *order, const struct run_flags *flags, bool pmu_is_calibrated)
+static int choose_sensor(struct job_request *request, const struct run_flags *flags,
+			 bool pmu_is_calibrated)
 {
 	enum link_tool tool;
 
-	if (order->sensor == SENSOR_PAGETABLE || order->limits.paged || order->link == LINK_NONE ||
-	    !pcm_may_run() || link_choose(order->link, &tool))
+	if (request->sensor == SENSOR_PAGETABLE || request->limits.paged ||
+	    request->link == LINK_NONE || !pcm_may_run() || link_choose(request->link, &tool))
 		return 0;
 	if (tool == LINK_PERF) {
-		order->link = tool;
+		request->link = tool;
 		return 0;
 	}
-	if (pmu_is_calibrated && order->link == LINK_AUTO) {
+	if (pmu_is_calibrated && request->link == LINK_AUTO) {
 		warning("the calibration is of the pmu sensor, which cannot share the counters with %s, so the link is not captured; install perf",
 			link_tool_name(tool));
-		order->link = LINK_NONE;
+		request->link = LINK_NONE;
 		return 0;
 	}
 	if (flags->sensor == SENSOR_PMU || pmu_is_calibrated)
@@ -160,7 +162,7 @@ static int choose_sensor(struct order *order, const struct run_flags *flags, boo
 			link_tool_name(tool));
 	warning("the pmu sensor cannot share the counters with %s, so this run uses page tables; '--link none' keeps it",
 		link_tool_name(tool));
-	order->sensor = SENSOR_PAGETABLE;
+	request->sensor = SENSOR_PAGETABLE;
 	return 0;
 }
 
@@ -168,41 +170,41 @@ static int choose_sensor(struct order *order, const struct run_flags *flags, boo
 static int calibrate(struct run *run, const struct run_flags *flags)
 {
 	struct delay_calibration *calibration = &run->calibration;
-	struct order *order = &run->order;
+	struct job_request *request = &run->request;
 	enum sensor sensor;
 
 	if (delay_calibration_load(run->calibration_folder, run->command, &run->tiers, in_step(run),
 				   calibration, &sensor))
 		return -1;
 	if (!calibration->usable)
-		return choose_sensor(order, flags, false);
+		return choose_sensor(request, flags, false);
 	if (flags->sensor == SENSOR_AUTO && sensor == SENSOR_PAGETABLE)
-		order->sensor = sensor;
-	if (choose_sensor(order, flags, sensor == SENSOR_PMU))
+		request->sensor = sensor;
+	if (choose_sensor(request, flags, sensor == SENSOR_PMU))
 		return -1;
-	if (order->sensor != sensor)
+	if (request->sensor != sensor)
 		return fail(
 			"--calibration %s is of the %s sensor; make one with 'tieremu selftest --sensor %s'",
-			run->calibration_folder, sensor_name(sensor), sensor_name(order->sensor));
-	order->limits.wait_percent = calibration->wait_percent;
-	order->limits.blind_waits_per_s = calibration->blind_waits_per_s;
+			run->calibration_folder, sensor_name(sensor), sensor_name(request->sensor));
+	request->limits.wait_percent = calibration->wait_percent;
+	request->limits.blind_waits_per_s = calibration->blind_waits_per_s;
 	return 0;
 }
 
 /* A huge page has one accessed bit, and is paged out whole. */
 static bool needs_small_pages(const struct run *run, const struct run_flags *flags)
 {
-	const struct order *order = &run->order;
+	const struct job_request *request = &run->request;
 	struct link_model link;
 
-	if (order->limits.paged)
+	if (request->limits.paged)
 		return true;
 	/* On some CPUs only runs with a modelled link have page tables, and no baseline has one. */
 	if (flags->thp == THP_SENSOR && flags->sensor == SENSOR_AUTO && !counters_can_load_link())
 		return true;
-	return order->sensor == SENSOR_PAGETABLE &&
-	       (flags->thp == THP_SENSOR || order->limits.extra_latency_ns || run->profile ||
-		(order->link_model.bytes_per_s && order->link_model.bytes_per_s != NO_LIMIT) ||
+	return request->sensor == SENSOR_PAGETABLE &&
+	       (flags->thp == THP_SENSOR || request->limits.extra_latency_ns || run->profile ||
+		(request->link_model.bytes_per_s && request->link_model.bytes_per_s != NO_LIMIT) ||
 		(!link_model_read(&link, NULL) && link.bytes_per_s != NO_LIMIT));
 }
 
@@ -226,7 +228,7 @@ static int choose_pages(struct run *run, const struct run_flags *flags)
 
 static int prepare(struct run *run, const struct run_flags *flags)
 {
-	struct order *order = &run->order;
+	struct job_request *request = &run->request;
 	struct path own, outer, name;
 
 	if (tiers_read(&run->tiers) || cgroup_check() || choose_cpus(run, flags))
@@ -240,22 +242,22 @@ static int prepare(struct run *run, const struct run_flags *flags)
 		name = path("%s-%s", run->step.name, name.s);
 	if (job_check_name(name.s))
 		return -1;
-	memcpy(order->name, name.s, sizeof(order->name));
-	order->limits.paged = flags->limits.paged;
-	order->by_waste = flags->cap_by == CAP_BY_WASTE;
-	order->link = run->out ? flags->link : LINK_NONE;
+	memcpy(request->name, name.s, sizeof(request->name));
+	request->limits.paged = flags->limits.paged;
+	request->by_waste = flags->cap_by == CAP_BY_WASTE;
+	request->link = run->out ? flags->link : LINK_NONE;
 	run->tier = flags->limits.link.tier.file.s[0] ? flags->limits.link.tier.file.s : NULL;
-	if (link_flags_resolve(&flags->limits.link, &order->link_model) ||
-	    limits_apply(&flags->limits, &run->tiers, &order->limits))
+	if (link_flags_resolve(&flags->limits.link, &request->link_model) ||
+	    limits_apply(&flags->limits, &run->tiers, &request->limits))
 		return -1;
-	if (!flags->limits.footprint.measure && check_reserve(&order->limits))
+	if (!flags->limits.footprint.measure && check_reserve(&request->limits))
 		return -1;
 	/* The pmu sensor would hold the counters that a profile needs. */
-	order->sensor = flags->sensor;
-	if (order->sensor == SENSOR_AUTO)
-		order->sensor =
-			run->profile ? SENSOR_PAGETABLE : sensor_for_link(&order->link_model);
-	if (run->calibration_folder ? calibrate(run, flags) : choose_sensor(order, flags, false))
+	request->sensor = flags->sensor;
+	if (request->sensor == SENSOR_AUTO)
+		request->sensor =
+			run->profile ? SENSOR_PAGETABLE : sensor_for_link(&request->link_model);
+	if (run->calibration_folder ? calibrate(run, flags) : choose_sensor(request, flags, false))
 		return -1;
 	return choose_pages(run, flags);
 }
@@ -263,12 +265,12 @@ static int prepare(struct run *run, const struct run_flags *flags)
 static bool asks_for_job(const struct run *run, const struct run_flags *flags)
 {
 	const struct limit_flags *limits = &flags->limits;
-	const struct order *order = &run->order;
+	const struct job_request *request = &run->request;
 
 	return limits->local.given || limits->latency.given || limits->paged ||
 	       limits->link.tier.file.s[0] || limits->link.model.bytes_per_s ||
-	       limits->footprint.measure || order->limits.interleave_remote || !isnan(order->loi) ||
-	       run->calibration_folder || flags->sensor != SENSOR_AUTO ||
+	       limits->footprint.measure || request->limits.interleave_remote ||
+	       !isnan(request->loi) || run->calibration_folder || flags->sensor != SENSOR_AUTO ||
 	       (flags->link_given && flags->link != LINK_NONE);
 }
 
@@ -277,13 +279,13 @@ static bool asks_for_job(const struct run *run, const struct run_flags *flags)
  */
 static int prepare_jobless(struct run *run, const struct run_flags *flags)
 {
-	struct idset *cpus = &run->order.cpus, nodes = { 0 };
+	struct idset *cpus = &run->request.cpus, nodes = { 0 };
 	struct tiers *tiers = &run->tiers;
 
 	run->jobless = true;
 	run->small_pages = flags->thp == THP_NEVER;
 	run->why_jobless = printable(last_error());
-	run->order.link = LINK_NONE;
+	run->request.link = LINK_NONE;
 	if (drop_sudo(true) || (idset_count(cpus) && run_on(cpus)))
 		return -1;
 	sched_getaffinity(0, sizeof(*cpus), (cpu_set_t *)cpus);
@@ -305,13 +307,13 @@ static int prepare_jobless(struct run *run, const struct run_flags *flags)
 
 int run_prepare(struct run *run, struct run_flags *flags, char **command)
 {
-	struct idset cpus = run->order.cpus;
+	struct idset cpus = run->request.cpus;
 
 	run->command = command;
 	if (!flags->limits.mode_given)
 		flags->limits.paged = flags->limits.link.tier.paged;
 	if (step_enter(run, flags) || check_usage(run, flags) ||
-	    choose_neighbour(&run->order, flags) || (run->out && result_check_folder(run->out)))
+	    choose_neighbour(&run->request, flags) || (run->out && result_check_folder(run->out)))
 		return -1;
 	if (in_step(run))
 		return prepare(run, flags);
@@ -323,7 +325,7 @@ int run_prepare(struct run *run, struct run_flags *flags, char **command)
 		return -1;
 	if (!helper_start(&run->helper))
 		return 0;
-	run->order.cpus = cpus;
+	run->request.cpus = cpus;
 	return prepare_jobless(run, flags);
 }
 
@@ -331,7 +333,7 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 {
 	struct run trial = { .command = run->command,
 			     .tiers = run->tiers,
-			     .order = run->order,
+			     .request = run->request,
 			     .small_pages = run->small_pages,
 			     .helper = run->helper };
 	off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR);
@@ -339,14 +341,14 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 
 	if (!flags->limits.footprint.measure)
 		return 0;
-	trial.order.limits = NO_LIMITS;
-	trial.order.by_waste = false;
-	trial.order.profiled = false;
-	trial.order.loi = NAN;
-	trial.order.loi_range.period_ns = 0;
-	trial.order.ic = false;
-	trial.order.link = LINK_NONE;
-	trial.order.link_model.bytes_per_s = 0;
+	trial.request.limits = NO_LIMITS;
+	trial.request.by_waste = false;
+	trial.request.profiled = false;
+	trial.request.loi = NAN;
+	trial.request.loi_range.period_ns = 0;
+	trial.request.ic = false;
+	trial.request.link = LINK_NONE;
+	trial.request.link_model.bytes_per_s = 0;
 	fprintf(stderr, "tieremu: running once with no limits, to measure the footprint\n");
 	status = run_job(&trial);
 	if (status) {
@@ -359,9 +361,9 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 	flags->limits.footprint.file_bytes =
 		trial.view.stats.peak_with_files_bytes - trial.view.stats.peak_bytes;
 	fprintf(stderr, "tieremu: the footprint is %s\n",
-		size_text(footprint_of(&run->order.limits, &trial.view.stats)).s);
-	if (limits_apply(&flags->limits, &run->tiers, &run->order.limits) ||
-	    check_reserve(&run->order.limits))
+		size_text(footprint_of(&run->request.limits, &trial.view.stats)).s);
+	if (limits_apply(&flags->limits, &run->tiers, &run->request.limits) ||
+	    check_reserve(&run->request.limits))
 		return report_error(EXIT_RUN_FAILED);
 	return 0;
 }

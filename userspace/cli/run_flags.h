@@ -32,9 +32,9 @@ struct run_flags {
 	bool for_loi;
 };
 
-#define NEW_RUN                                                                             \
-	{                                                                                   \
-		.order = {.limits = NO_LIMITS, .loi = NAN, .interval_ns = 500 * NS_PER_MS } \
+#define NEW_RUN                                                                               \
+	{                                                                                     \
+		.request = {.limits = NO_LIMITS, .loi = NAN, .interval_ns = 500 * NS_PER_MS } \
 	}
 #define NEW_RUN_FLAGS             \
 	{                         \
@@ -48,25 +48,25 @@ int flag_interleave(const struct flag *flag, const char *text);
 		FLAG("mode", "direct|paged", flag_choice, &(flags)->limits.paged,                   \
 		     "loads reach remote memory (default), or pages are faulted in",                \
 		     .given = &(flags)->limits.mode_given),                                         \
-		FLAG("pool", "SIZE", flag_size, &(run)->order.pool_bytes,                           \
+		FLAG("pool", "SIZE", flag_size, &(run)->request.pool_bytes,                         \
 		     "in paged mode, the most that it may page out (default: no limit)",            \
 		     .given = &(flags)->pool_given),                                                \
 		FLAG("place", "local|remote:SITE", flag_place, &(run)->placement,                   \
 		     "put the objects from FILE:LINE or FUNCTION in that tier; may be repeated"),   \
-		FLAG("reserve", "SIZE", flag_size, &(run)->order.limits.reserve_bytes,              \
+		FLAG("reserve", "SIZE", flag_size, &(run)->request.limits.reserve_bytes,            \
 		     "hold this much of the cap back until the program releases it"),               \
-		FLAG("interleave", "N:M", flag_interleave, &(run)->order.limits,                    \
+		FLAG("interleave", "N:M", flag_interleave, &(run)->request.limits,                  \
 		     "place N pages local and M remote in turn"),                                   \
 		FLAG("cap-by", "cgroup|waste", flag_choice, &(flags)->cap_by,                       \
 		     "cap this job alone (default), or the whole node"),                            \
 		LOI_FLAGS(                                                                          \
 			&(flags)->loi,                                                              \
 			"interference, in % of the modelled bandwidth, else of peak link traffic"), \
-		FLAG("ic", NULL, flag_switch, &(run)->order.ic,                                     \
+		FLAG("ic", NULL, flag_switch, &(run)->request.ic,                                   \
 		     "measure how much the job slows a probe that shares its link"),                \
-		FLAG("cpus", "LIST", flag_list, &(run)->order.cpus,                                 \
+		FLAG("cpus", "LIST", flag_list, &(run)->request.cpus,                               \
 		     "the job's CPUs (default: the local ones, less the injectors')"),              \
-		FLAG("injector-cpus", "LIST", flag_list, &(run)->order.injector_cpus,               \
+		FLAG("injector-cpus", "LIST", flag_list, &(run)->request.injector_cpus,             \
 		     "lbench's CPUs (default: a quarter of the cores, or all outside --cpus)"),     \
 		FLAG("sensor", SENSOR_CHOICES, flag_choice, &(flags)->sensor,                       \
 		     "what counts remote accesses (default: as 'up' chose)"),                       \
@@ -79,7 +79,7 @@ int flag_interleave(const struct flag *flag, const char *text);
 		FLAG("link", LINK_TOOL_CHOICES, flag_choice, &(flags)->link,                        \
 		     "with --out, how to capture link traffic (default auto)",                      \
 		     .given = &(flags)->link_given),                                                \
-		FLAG("interval", "TIME", flag_time, &(run)->order.interval_ns,                      \
+		FLAG("interval", "TIME", flag_time, &(run)->request.interval_ns,                    \
 		     "between rows of the time series (default 500ms)"),                            \
 		FLAG("json", NULL, flag_switch, &(run)->as_json, "print the summary as JSON")
 

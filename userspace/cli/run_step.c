@@ -31,9 +31,9 @@ struct idset step_cpus(const struct run *run)
 static void inherit_limits(struct run *run, bool paged)
 {
 	const struct limits *step = &run->step.limits;
-	struct limits *own = &run->order.limits;
+	struct limits *own = &run->request.limits;
 
-	run->order.ranks_on_node = ranks_on_node(run);
+	run->request.ranks_on_node = ranks_on_node(run);
 	if (step->local_bytes != NO_LIMIT)
 		own->local_bytes = step->local_bytes / ranks_on_node(run);
 	own->footprint_bytes = step->footprint_bytes / ranks_on_node(run);
@@ -48,7 +48,7 @@ int step_enter(struct run *run, struct run_flags *flags)
 		return -1;
 	/* A node has one link, and one capture of it. */
 	if (run->rank.number_on_node ||
-	    (in_step(run) && !flags->link_given && !terms_reach_node(&run->step)))
+	    (in_step(run) && !flags->link_given && !policy_reach_node(&run->step)))
 		flags->link = LINK_NONE;
 	if (in_step(run))
 		inherit_limits(run, flags->limits.paged);

@@ -6,7 +6,7 @@
 #include "cli/run_flags.h"
 
 /*
- * Gives one of several ranks a folder of its own. In a step with a steward, gets a helper from
+ * Gives one of several ranks a folder of its own. In a step with a server, gets a helper from
  * that, and makes the step's limits the defaults.
  */
 int step_enter(struct run *run, struct run_flags *flags);

@@ -16,11 +16,11 @@ enum word {
 	WORD_RELEASE
 };
 
-/* The answer to an order, and to a word. */
+/* The answer to a request, and to a word. */
 struct reply {
 	/* Empty if all went well. */
 	char error[ERROR_MAX];
-	struct receipt receipt;
+	struct job_outcome outcome;
 };
 
 /* @fds may be NULL. */
@@ -38,9 +38,9 @@ int channel_listen_at(const char *file);
 int channel_connect_at(const char *file);
 
 /*
- * Serves the jobs of the process at the other end, one after another, until it goes. @terms bound
+ * Serves the jobs of the process at the other end, one after another, until it goes. @policy bounds
  * a user with no sudo rights, and are NULL for any other.
  */
-void helper_serve(int socket, pid_t caller, const struct step_terms *terms);
+void helper_serve(int socket, pid_t caller, const struct step_policy *policy);
 
 #endif

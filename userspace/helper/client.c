@@ -114,16 +114,16 @@ static int keep_if(bool wanted, int fd)
 	return -1;
 }
 
-int helper_begin_job(const struct helper *helper, const struct order *order, const int link_fds[2],
-		     struct job_files *files)
+int helper_begin_job(const struct helper *helper, const struct job_request *request,
+		     const int link_fds[2], struct job_files *files)
 {
 	int fds[CHANNEL_FDS] = { -1, -1 }, result;
 	struct reply reply;
 
-	result = ask(helper, order, sizeof(*order), order->link == LINK_NONE ? NULL : link_fds,
-		     &reply, fds);
-	files->heat_fd = keep_if(order->profiled, fds[0]);
-	files->meter_fd = keep_if(!isnan(order->loi), fds[1]);
+	result = ask(helper, request, sizeof(*request),
+		     request->link == LINK_NONE ? NULL : link_fds, &reply, fds);
+	files->heat_fd = keep_if(request->profiled, fds[0]);
+	files->meter_fd = keep_if(!isnan(request->loi), fds[1]);
 	return result;
 }
 
@@ -134,14 +134,14 @@ int helper_release(const struct helper *helper)
 	return ask(helper, &(char){ WORD_RELEASE }, 1, NULL, &reply, NULL);
 }
 
-int helper_end_job(const struct helper *helper, struct receipt *receipt)
+int helper_end_job(const struct helper *helper, struct job_outcome *outcome)
 {
 	struct reply reply = { 0 };
 	int result;
 
-	link_totals_missing(&reply.receipt.link, "the helper died");
-	interference_missing(&reply.receipt.interference, "the helper died");
+	link_totals_missing(&reply.outcome.link, "the helper died");
+	interference_missing(&reply.outcome.interference, "the helper died");
 	result = ask(helper, &(char){ WORD_END }, 1, NULL, &reply, NULL);
-	*receipt = reply.receipt;
+	*outcome = reply.outcome;
 	return result;
 }

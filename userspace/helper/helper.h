@@ -18,7 +18,7 @@
 #define HELPER_VERB "run-helper"
 
 /* Both ends are the same program, so these travel as they are. */
-struct order {
+struct job_request {
 	char name[JOB_NAME_MAX + 1];
 	struct limits limits;
 	bool by_waste;
@@ -43,12 +43,12 @@ struct order {
 	pid_t pid;
 };
 
-/* Names the first thing in @order that reaches other users' work, or is NULL. */
-const char *order_node_wide_part(const struct order *order);
+/* Names the first thing in @request that reaches other users' work, or is NULL. */
+const char *request_node_wide_part(const struct job_request *request);
 /* This does too, and is apart since a run can do without it. */
 #define CAPTURE_PART "capturing the link"
 
-struct receipt {
+struct job_outcome {
 	struct link_totals link;
 	struct interference interference;
 	/* Processes that outlived the program, and were let out of the job, or in a step killed. */
@@ -57,7 +57,7 @@ struct receipt {
 	uint64_t waste_oom_bytes;
 };
 
-/* What the helper opens for a run. Each is -1 where the order has no use for it. */
+/* What the helper opens for a run. Each is -1 where the request has no use for it. */
 struct job_files {
 	/* The module's heat file, for a profiled job. */
 	int heat_fd;
@@ -74,11 +74,11 @@ struct helper {
 /* Under sudo, the caller then is the user who ran sudo. */
 int helper_start(struct helper *helper);
 /* @link_fds, for the collector's data and its messages, are needed unless the link is LINK_NONE. */
-int helper_begin_job(const struct helper *helper, const struct order *order, const int link_fds[2],
-		     struct job_files *files);
+int helper_begin_job(const struct helper *helper, const struct job_request *request,
+		     const int link_fds[2], struct job_files *files);
 /* Lets the job use its reserve. */
 int helper_release(const struct helper *helper);
-int helper_end_job(const struct helper *helper, struct receipt *receipt);
+int helper_end_job(const struct helper *helper, struct job_outcome *outcome);
 
 /* The helper's side. */
 int helper_main(int argc, char **argv);

@@ -23,14 +23,14 @@
 #define PROBE_SETTLE_NS (500 * NS_PER_MS)
 #define PROBE_IDLE_NS NS_PER_S
 
-static void exec_lbench(const struct injectors *injectors, const struct order *order,
+static void exec_lbench(const struct injectors *injectors, const struct job_request *request,
 			const char *cgroup, int ready_fd, int meter_fd)
 {
-	const struct loi_range *range = &order->loi_range;
+	const struct loi_range *range = &request->loi_range;
 	struct path program = beside_program("lbench");
-	struct path load = order->ic	      ? path("--threads=1")
+	struct path load = request->ic	      ? path("--threads=1")
 			   : range->period_ns ? path("--loi=%f..%f", range->low, range->high)
-					      : path("--loi=%f", order->loi);
+					      : path("--loi=%f", request->loi);
 	sigset_t none;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -43,7 +43,7 @@ static void exec_lbench(const struct injectors *injectors, const struct order *o
 	if (cgroup_enter(cgroup, getpid()))
 		_exit(report_error(1));
 	/* With no range, the arguments end before its flags. */
-	execl(program.s, "lbench", load.s, "--cpus", idset_text(&order->injector_cpus).s,
+	execl(program.s, "lbench", load.s, "--cpus", idset_text(&request->injector_cpus).s,
 	      "--duration", "0", "--json", "--ready-fd", path("%d", ready_fd).s, "--meter-fd",
 	      path("%d", meter_fd).s, range->period_ns ? "--seed" : NULL,
 	      path("%" PRIu64, range->seed).s, "--loi-period",
@@ -92,8 +92,8 @@ static int time_idle_link(int meter_fd)
 	return bytes ? 0 : fail("the probe got no CPU time; give it idle --injector-cpus");
 }
 
-int injectors_start(struct injectors *injectors, const struct order *order, const char *cgroup,
-		    int *meter_fd)
+int injectors_start(struct injectors *injectors, const struct job_request *request,
+		    const char *cgroup, int *meter_fd)
 {
 	struct line cause;
 	int ready[2];
@@ -111,12 +111,12 @@ int injectors_start(struct injectors *injectors, const struct order *order, cons
 	if (injectors->pid < 0)
 		return fail("cannot start lbench: %m");
 	if (!injectors->pid)
-		exec_lbench(injectors, order, cgroup, ready[1], *meter_fd);
+		exec_lbench(injectors, request, cgroup, ready[1], *meter_fd);
 
 	close(ready[1]);
 	flows = read(ready[0], &byte, 1) == 1;
 	close(ready[0]);
-	if (flows && (!order->ic || !time_idle_link(*meter_fd)))
+	if (flows && (!request->ic || !time_idle_link(*meter_fd)))
 		return 0;
 	cause = printable(last_error());
 	json_object_put(collect(injectors));

@@ -17,7 +17,7 @@ struct interference {
 	char reason[ERROR_MAX];
 };
 
-struct order;
+struct job_request;
 
 struct injectors {
 	pid_t pid;
@@ -29,8 +29,8 @@ struct injectors {
  * Returns once the traffic flows, and a probe has timed the idle link. lbench ends with the caller,
  * who closes @meter_fd, also after a failure.
  */
-int injectors_start(struct injectors *injectors, const struct order *order, const char *cgroup,
-		    int *meter_fd);
+int injectors_start(struct injectors *injectors, const struct job_request *request,
+		    const char *cgroup, int *meter_fd);
 void injectors_stop(struct injectors *injectors, struct interference *achieved);
 void interference_missing(struct interference *interference, const char *reason);
 

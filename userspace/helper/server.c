@@ -23,8 +23,8 @@
 #define ROOT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 struct held {
-	const struct step_terms *terms;
-	struct order order;
+	const struct step_policy *policy;
+	struct job_request request;
 	struct lease lease;
 	/* The injectors are a job too, or the modelled link would not see them. */
 	struct lease injector_lease;
@@ -37,44 +37,45 @@ struct held {
 	struct reply reply;
 };
 
-const char *order_node_wide_part(const struct order *order)
+const char *request_node_wide_part(const struct job_request *request)
 {
-	if (order->limits.paged)
+	if (request->limits.paged)
 		return "paged mode";
-	if (order->by_waste)
+	if (request->by_waste)
 		return "--cap-by waste";
-	if (!isnan(order->loi))
+	if (!isnan(request->loi))
 		return "--loi or --ic";
-	if (order->link_model.bytes_per_s)
+	if (request->link_model.bytes_per_s)
 		return "a modelled link";
-	return order->prefetchers_off ? "turning prefetchers off" : NULL;
+	return request->prefetchers_off ? "turning prefetchers off" : NULL;
 }
 
 static uid_t user_of(const struct held *job)
 {
-	return job->terms ? job->terms->user : sudo_caller();
+	return job->policy ? job->policy->user : sudo_caller();
 }
 
 static int check_rights(const struct held *job, const int fds[CHANNEL_FDS])
 {
-	const char *part = order_node_wide_part(&job->order);
+	const char *part = request_node_wide_part(&job->request);
 
-	if (job->terms)
-		return terms_check_order(job->terms, &job->order, fds);
+	if (job->policy)
+		return policy_check_request(job->policy, &job->request, fds);
 	return part ? need_node_wide(part) : 0;
 }
 
-/* The order is a user's word, and this process is root. */
-static int check_order(struct order *order, pid_t caller)
+/* The request is a user's word, and this process is root. */
+static int check_request(struct job_request *request, pid_t caller)
 {
 	struct task task;
 
-	order->name[JOB_NAME_MAX] = '\0';
-	if (order->pid <= 0 || task_of_pid(order->pid, &task) || task.parent != caller)
+	request->name[JOB_NAME_MAX] = '\0';
+	if (request->pid <= 0 || task_of_pid(request->pid, &task) || task.parent != caller)
 		return fail("the program was stopped before it could start");
-	if ((unsigned int)order->link > LINK_NONE ||
-	    (unsigned int)order->sensor > SENSOR_PAGETABLE ||
-	    order->interval_ns < LINK_INTERVAL_MIN_NS || order->interval_ns > LINK_INTERVAL_MAX_NS)
+	if ((unsigned int)request->link > LINK_NONE ||
+	    (unsigned int)request->sensor > SENSOR_PAGETABLE ||
+	    request->interval_ns < LINK_INTERVAL_MIN_NS ||
+	    request->interval_ns > LINK_INTERVAL_MAX_NS)
 		return fail("the helper is of another version; install one tieremu");
 	return 0;
 }
@@ -82,19 +83,19 @@ static int check_order(struct order *order, pid_t caller)
 static void start_capture(struct held *job, const int fds[CHANNEL_FDS])
 {
 	const struct link_request request = {
-		.tool = job->order.link,
-		.interval_ns = job->order.interval_ns,
-		.near_cpu = idset_next(&job->order.cpus, -1),
+		.tool = job->request.link,
+		.interval_ns = job->request.interval_ns,
+		.near_cpu = idset_next(&job->request.cpus, -1),
 		.data_fd = fds[0],
 		.log_fd = fds[1],
 	};
 
 	if (request.tool == LINK_NONE)
 		record_error("it was not asked for");
-	else if (job->terms || !need_node_wide(CAPTURE_PART))
+	else if (job->policy || !need_node_wide(CAPTURE_PART))
 		job->capture = link_start(&request);
 	if (!job->capture)
-		link_totals_missing(&job->reply.receipt.link, last_error());
+		link_totals_missing(&job->reply.outcome.link, last_error());
 }
 
 /* On every local CPU that the user has, since lbench calibrates on all, and then pins itself. */
@@ -109,7 +110,7 @@ static int begin_injector_lease(struct held *job)
 	*lease = (struct lease){ .cpus = idset_and(&tiers.local_cpus, &allowed),
 				 .origin = job->lease.origin,
 				 .in_step = job->lease.in_step,
-				 .sensor = job->order.sensor,
+				 .sensor = job->request.sensor,
 				 .for_run = true,
 				 .run = job->lease.run,
 				 .owner = job->lease.owner };
@@ -125,10 +126,10 @@ static int set_oom_score(pid_t pid, void *score)
 
 static int check_program(const struct held *job)
 {
-	pid_t pid = job->order.pid;
+	pid_t pid = job->request.pid;
 	struct path origin;
 
-	if (job->terms && terms_check_process(job->terms, pid))
+	if (job->policy && policy_check_process(job->policy, pid))
 		return -1;
 	if (user_of(job) && !process_is_of(pid, user_of(job)))
 		return fail("process %d is not yours; start tieremu as yourself", pid);
@@ -140,7 +141,7 @@ static int check_program(const struct held *job)
 /* A paged job's cpuset has it meet a full local tier first, and the kernel might kill another. */
 static int enter_job(struct held *job)
 {
-	struct path score = path("/proc/%d/oom_score_adj", job->order.pid);
+	struct path score = path("/proc/%d/oom_score_adj", job->request.pid);
 
 	/* As late as can be: the wait for the lock is time enough for a pid to be used again. */
 	if (check_program(job))
@@ -148,44 +149,44 @@ static int enter_job(struct held *job)
 	if (job->lease.paged && (read_text(score.s, job->oom_score, sizeof(job->oom_score)) ||
 				 write_text(score.s, "1000")))
 		return -1;
-	return cgroup_enter(job->lease.cgroup.s, job->order.pid);
+	return cgroup_enter(job->lease.cgroup.s, job->request.pid);
 }
 
 static int prepare_profile(struct held *job)
 {
-	const struct order *order = &job->order;
+	const struct job_request *request = &job->request;
 
-	if (order->prefetchers_off && prefetchers_off(&order->cpus, order->name))
+	if (request->prefetchers_off && prefetchers_off(&request->cpus, request->name))
 		return -1;
 	job->files.heat_fd =
-		order->profiled ? job_open_heat(job->lease.cgroup.s, user_of(job)) : -1;
-	return order->profiled && job->files.heat_fd < 0 ? -1 : 0;
+		request->profiled ? job_open_heat(job->lease.cgroup.s, user_of(job)) : -1;
+	return request->profiled && job->files.heat_fd < 0 ? -1 : 0;
 }
 
 static int begin_leases(struct held *job, pid_t caller)
 {
-	const struct order *order = &job->order;
+	const struct job_request *request = &job->request;
 	struct lease *lease = &job->lease;
 	int result;
 
-	*lease = (struct lease){ .cpus = order->cpus,
-				 .sensor = order->sensor,
-				 .link = order->link_model,
-				 .by_waste = order->by_waste,
-				 .pool_bytes = order->pool_bytes,
-				 .in_step = job->terms,
+	*lease = (struct lease){ .cpus = request->cpus,
+				 .sensor = request->sensor,
+				 .link = request->link_model,
+				 .by_waste = request->by_waste,
+				 .pool_bytes = request->pool_bytes,
+				 .in_step = job->policy,
 				 .for_run = true,
 				 .run = caller,
 				 .owner = user_of(job) };
-	memcpy(lease->name, order->name, sizeof(lease->name));
-	if (nest_origin(order->pid, &lease->origin) || check_program(job))
+	memcpy(lease->name, request->name, sizeof(lease->name));
+	if (nest_origin(request->pid, &lease->origin) || check_program(job))
 		return -1;
 	result = state_lock();
-	if (!result && job->terms)
-		result = terms_check_steward(job->terms) ?: terms_check_room(job->terms);
-	result = result ?: lease_begin(lease, &order->limits);
+	if (!result && job->policy)
+		result = policy_check_server(job->policy) ?: policy_check_room(job->policy);
+	result = result ?: lease_begin(lease, &request->limits);
 	if (!result && (enter_job(job) || prepare_profile(job) ||
-			(!isnan(order->loi) && begin_injector_lease(job))))
+			(!isnan(request->loi) && begin_injector_lease(job))))
 		result = lease_abort(lease);
 	state_unlock();
 	return result;
@@ -196,17 +197,17 @@ static int end_leases(const struct held *job, bool kill)
 	int result;
 
 	/* A process that hangs in a file system must not keep the lock from other users' steps. */
-	if (job->terms) {
+	if (job->policy) {
 		cgroup_kill(job->lease.cgroup.s);
-		if (!isnan(job->order.loi))
+		if (!isnan(job->request.loi))
 			cgroup_kill(job->injector_lease.cgroup.s);
 	}
 	/* Nor may the program run on while its files come home. */
-	if (kill && !job->terms)
+	if (kill && !job->policy)
 		write_text(cgroup_file(job->lease.cgroup.s, "cgroup.kill").s, "1");
 	mover_stop(job->mover);
 	result = state_lock();
-	if (!result && !isnan(job->order.loi))
+	if (!result && !isnan(job->request.loi))
 		result = lease_end(&job->injector_lease, true);
 	result = result ?: lease_end(&job->lease, kill);
 	state_unlock();
@@ -217,14 +218,15 @@ static int begin_job(struct held *job, pid_t caller, const int fds[CHANNEL_FDS])
 {
 	struct line cause;
 
-	if (check_order(&job->order, caller) || check_rights(job, fds) || begin_leases(job, caller))
+	if (check_request(&job->request, caller) || check_rights(job, fds) ||
+	    begin_leases(job, caller))
 		return -1;
 	waste_read(&job->waste);
 	job->mover = mover_start(&job->lease);
 	/* Before the capture: lbench may need the link's counters to calibrate. */
 	if (job->mover < 0 ||
-	    (!isnan(job->order.loi) &&
-	     injectors_start(&job->injectors, &job->order, job->injector_lease.cgroup.s,
+	    (!isnan(job->request.loi) &&
+	     injectors_start(&job->injectors, &job->request, job->injector_lease.cgroup.s,
 			     &job->files.meter_fd))) {
 		cause = printable(last_error());
 		end_leases(job, true);
@@ -237,21 +239,21 @@ static int begin_job(struct held *job, pid_t caller, const int fds[CHANNEL_FDS])
 /* A run that was killed takes its program with it: nobody is left to record or stop that. */
 static int end_job(struct held *job, bool orderly)
 {
-	struct receipt *receipt = &job->reply.receipt;
+	struct job_outcome *outcome = &job->reply.outcome;
 	struct waste waste;
 
 	if (job->capture)
-		link_stop(job->capture, &receipt->link);
-	if (isnan(job->order.loi))
-		interference_missing(&receipt->interference, "it was not asked for");
+		link_stop(job->capture, &outcome->link);
+	if (isnan(job->request.loi))
+		interference_missing(&outcome->interference, "it was not asked for");
 	else
-		injectors_stop(&job->injectors, &receipt->interference);
+		injectors_stop(&job->injectors, &outcome->interference);
 	if (!waste_read(&waste))
-		receipt->waste_oom_bytes = waste.oom_bytes - job->waste.oom_bytes;
+		outcome->waste_oom_bytes = waste.oom_bytes - job->waste.oom_bytes;
 	if (job->lease.paged)
 		cgroup_for_each_pid(job->lease.cgroup.s, set_oom_score, job->oom_score);
-	receipt->survivors = cgroup_count_pids(job->lease.cgroup.s);
-	return end_leases(job, !orderly || job->terms);
+	outcome->survivors = cgroup_count_pids(job->lease.cgroup.s);
+	return end_leases(job, !orderly || job->policy);
 }
 
 /*
@@ -305,9 +307,9 @@ static void detach(int socket)
 	close_all_but(socket);
 }
 
-void helper_serve(int socket, pid_t caller, const struct step_terms *terms)
+void helper_serve(int socket, pid_t caller, const struct step_policy *policy)
 {
-	struct held job = { .terms = terms, .files = NO_JOB_FILES };
+	struct held job = { .policy = policy, .files = NO_JOB_FILES };
 	struct path home = { "" };
 	int fds[CHANNEL_FDS];
 
@@ -317,7 +319,7 @@ void helper_serve(int socket, pid_t caller, const struct step_terms *terms)
 		setenv("PATH", ROOT_PATH, 1);
 	detach(socket);
 	nest_origin(getpid(), &home);
-	while (!channel_receive(socket, &job.order, sizeof(job.order), fds)) {
+	while (!channel_receive(socket, &job.request, sizeof(job.request), fds)) {
 		int result;
 
 		/* In the user's cgroup it could be killed with the job, or frozen with the lock. */
@@ -332,7 +334,7 @@ void helper_serve(int socket, pid_t caller, const struct step_terms *terms)
 			break;
 		/* The run's files, and the hold on a lease that could not be ended. */
 		close_all_but(socket);
-		job = (struct held){ .terms = terms, .files = NO_JOB_FILES };
+		job = (struct held){ .policy = policy, .files = NO_JOB_FILES };
 	}
 }
 

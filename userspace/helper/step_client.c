@@ -84,7 +84,7 @@ static int match_step(const struct lease *lease, void *context)
 	       exists(search->socket.s);
 }
 
-int step_join(struct step_terms *terms, int *helper_socket)
+int step_join(struct step_policy *policy, int *helper_socket)
 {
 	struct greeting greeting;
 	struct search search;
@@ -95,10 +95,10 @@ int step_join(struct step_terms *terms, int *helper_socket)
 	socket = channel_connect_at(search.socket.s);
 	if (socket < 0 || channel_receive(socket, &greeting, sizeof(greeting), NULL))
 		return fail(
-			"this step's steward has died, or is of another version; use the tieremu that your admin installed, in a new job");
+			"this step's server has died, or is of another version; use the tieremu that your admin installed, in a new job");
 	if (greeting.error[0])
 		return fail("%s", greeting.error);
-	*terms = greeting.terms;
+	*policy = greeting.policy;
 	*helper_socket = socket;
 	return 0;
 }

@@ -12,7 +12,7 @@ struct rank {
 	/* 0 outside a Slurm job. */
 	uint64_t count;
 	uint64_t number_on_node;
-	/* 0 if only the step's terms know. */
+	/* 0 if only the step's policy knows. */
 	uint64_t count_on_node;
 };
 
@@ -23,8 +23,8 @@ const char *folder_of_rank(const struct rank *rank, const char *out, struct path
 void rank_to_json(const struct rank *rank, json_object *result);
 
 /*
- * Where the caller's step has a steward, fills in @terms and @helper_socket. Else changes neither.
+ * Where the caller's step has a server, fills in @policy and @helper_socket. Else changes neither.
  */
-int step_join(struct step_terms *terms, int *helper_socket);
+int step_join(struct step_policy *policy, int *helper_socket);
 
 #endif

@@ -5,9 +5,9 @@
 
 #include "machine/job.h"
 
-struct order;
+struct job_request;
 
-struct step_terms {
+struct step_policy {
 	/* Of its job. The names of its runs start with it, and a '-'. Empty outside a step. */
 	char name[JOB_NAME_MAX + 1];
 	/* Holds the tasks' cgroups. */
@@ -28,16 +28,16 @@ struct step_terms {
 };
 
 /* Whether it may have what reaches other jobs: the link, the pool, the balloon, the counters. */
-bool terms_reach_node(const struct step_terms *terms);
+bool policy_reach_node(const struct step_policy *policy);
 /* @limits are those of one of @sharers jobs that divide the step. */
-int terms_check_limits(const struct step_terms *terms, const struct limits *limits,
-		       uint64_t sharers);
-int terms_check_order(const struct step_terms *terms, const struct order *order,
-		      const int link_fds[2]);
+int policy_check_limits(const struct step_policy *policy, const struct limits *limits,
+			uint64_t sharers);
+int policy_check_request(const struct step_policy *policy, const struct job_request *request,
+			 const int link_fds[2]);
 /* These two under the state lock, before a lease begins. The first is for a run. */
-int terms_check_steward(const struct step_terms *terms);
-int terms_check_room(const struct step_terms *terms);
+int policy_check_server(const struct step_policy *policy);
+int policy_check_room(const struct step_policy *policy);
 /* Fails unless @pid is in one of the step's cgroups. */
-int terms_check_process(const struct step_terms *terms, pid_t pid);
+int policy_check_process(const struct step_policy *policy, pid_t pid);
 
 #endif

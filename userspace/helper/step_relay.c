@@ -42,9 +42,9 @@ void relay_kill_hidden(const char *step_cgroup)
 	cgroup_for_each_folder(step_cgroup, kill_if_hidden, NULL);
 }
 
-static _Noreturn void relay(const char *step_cgroup, int steward, int signals)
+static _Noreturn void relay(const char *step_cgroup, int server, int signals)
 {
-	struct pollfd events[] = { { .fd = steward, .events = POLLIN },
+	struct pollfd events[] = { { .fd = server, .events = POLLIN },
 				   { .fd = signals, .events = POLLIN } };
 	struct signalfd_siginfo info;
 

@@ -5,7 +5,7 @@
  * The relay is a child of slurmstepd in its cgroup, so Slurm signals it with the tasks, and it
  * passes that on to those in a leaf.
  *
- * It and the steward watch each other. When one dies, the other kills the tasks that Slurm could no
+ * It and the server watch each other. When one dies, the other kills the tasks that Slurm could no
  * longer end.
  */
 #ifndef TIEREMU_HELPER_STEP_RELAY_H

@@ -33,11 +33,11 @@ struct client {
 	int socket;
 };
 
-struct steward {
-	const struct step_terms *terms;
+struct step_server {
+	const struct step_policy *policy;
 	struct lease lease;
 	int listener;
-	/* Readable when a helper has ended, or the steward should. */
+	/* Readable when a helper has ended, or the server should. */
 	int signals;
 	/* Readable when the relay has died, and then -1. */
 	int relay;
@@ -49,78 +49,78 @@ struct steward {
 	pid_t mover;
 };
 
-static void stop_mover(struct steward *steward)
+static void stop_mover(struct step_server *server)
 {
-	mover_stop(steward->mover);
-	steward->mover = 0;
+	mover_stop(server->mover);
+	server->mover = 0;
 }
 
 /* Not after `down --force`, which has ended the lease. */
-static int lift_job(struct steward *steward, bool lift)
+static int lift_job(struct step_server *server, bool lift)
 {
-	const struct lease *lease = &steward->lease;
+	const struct lease *lease = &server->lease;
 	int result;
 
-	if (lift == steward->job_lifted)
+	if (lift == server->job_lifted)
 		return 0;
-	stop_mover(steward);
+	stop_mover(server);
 	result = state_lock();
 	if (!result && !lease_is_held(lease))
 		result = fail("tieremu was taken down on this node; tell your admin");
 	if (!result)
 		result = lift ? job_stop(lease->name)
-			      : job_start(lease->name, lease->cgroup.s, &steward->terms->limits,
+			      : job_start(lease->name, lease->cgroup.s, &server->policy->limits,
 					  lease->sensor);
 	if (result && !lift)
 		job_stop(lease->name);
 	else if (!result)
-		steward->job_lifted = lift;
+		server->job_lifted = lift;
 	state_unlock();
-	if (!steward->job_lifted)
-		steward->mover = mover_start(lease);
+	if (!server->job_lifted)
+		server->mover = mover_start(lease);
 	return result;
 }
 
 /* Anyone can connect. Returns the pid of a helper for @socket, or fails. */
-static pid_t start_helper(struct steward *steward, int socket, const struct greeting *greeting)
+static pid_t start_helper(struct step_server *server, int socket, const struct greeting *greeting)
 {
-	const struct step_terms *terms = steward->terms;
+	const struct step_policy *policy = server->policy;
 	struct ucred peer;
 	pid_t pid;
 
-	if (channel_peer(socket, &peer) || peer.uid != terms->user)
+	if (channel_peer(socket, &peer) || peer.uid != policy->user)
 		return fail("the step %s is another user's; start tieremu as its own, without sudo",
-			    terms->name);
-	if (terms_check_process(terms, peer.pid))
+			    policy->name);
+	if (policy_check_process(policy, peer.pid))
 		return -1;
-	if (steward->relay < 0)
+	if (server->relay < 0)
 		return fail("this step is being killed; submit again");
-	if (steward->nr_clients == steward->max_clients)
+	if (server->nr_clients == server->max_clients)
 		return fail("this step has %d runs at once already; wait for one to end",
-			    steward->nr_clients);
-	if (lift_job(steward, true))
+			    server->nr_clients);
+	if (lift_job(server, true))
 		return -1;
 	pid = fork();
 	if (!pid) {
 		channel_send(socket, greeting, sizeof(*greeting), NULL);
-		helper_serve(socket, peer.pid, terms);
+		helper_serve(socket, peer.pid, policy);
 		_exit(0);
 	}
 	return pid < 0 ? fail("cannot start a helper: %m; try again") : pid;
 }
 
-static void take_client(struct steward *steward)
+static void take_client(struct step_server *server)
 {
-	int socket = accept4(steward->listener, NULL, NULL, SOCK_CLOEXEC);
+	int socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 	struct greeting greeting = { 0 };
 	pid_t helper;
 
 	if (socket < 0)
 		return;
-	greeting.terms = *steward->terms;
-	helper = start_helper(steward, socket, &greeting);
+	greeting.policy = *server->policy;
+	helper = start_helper(server, socket, &greeting);
 	if (helper > 0) {
-		steward->clients[steward->nr_clients++] = (struct client){ helper, socket };
+		server->clients[server->nr_clients++] = (struct client){ helper, socket };
 		return;
 	}
 	memset(&greeting, 0, sizeof(greeting));
@@ -136,93 +136,92 @@ static void end_abandoned(void)
 	state_unlock();
 }
 
-static void reap_helpers(struct steward *steward)
+static void reap_helpers(struct step_server *server)
 {
-	int before = steward->nr_clients;
+	int before = server->nr_clients;
 
-	for (int i = steward->nr_clients - 1; i >= 0; i--) {
-		if (waitpid(steward->clients[i].helper, NULL, WNOHANG) <= 0)
+	for (int i = server->nr_clients - 1; i >= 0; i--) {
+		if (waitpid(server->clients[i].helper, NULL, WNOHANG) <= 0)
 			continue;
-		close(steward->clients[i].socket);
-		steward->clients[i] = steward->clients[--steward->nr_clients];
+		close(server->clients[i].socket);
+		server->clients[i] = server->clients[--server->nr_clients];
 	}
-	if (before && !steward->nr_clients)
+	if (before && !server->nr_clients)
 		end_abandoned();
 }
 
 /* A helper takes a socket that is shut for a run that has died, and kills its program. */
-static void dismiss_clients(const struct steward *steward)
+static void dismiss_clients(const struct step_server *server)
 {
-	for (int i = 0; i < steward->nr_clients; i++)
-		shutdown(steward->clients[i].socket, SHUT_RDWR);
+	for (int i = 0; i < server->nr_clients; i++)
+		shutdown(server->clients[i].socket, SHUT_RDWR);
 }
 
 /* Slurm's SIGKILL, which the relay could not pass on. */
-static void mourn_relay(struct steward *steward)
+static void mourn_relay(struct step_server *server)
 {
-	close(steward->relay);
-	steward->relay = -1;
-	relay_kill_hidden(steward->terms->cgroup.s);
-	dismiss_clients(steward);
+	close(server->relay);
+	server->relay = -1;
+	relay_kill_hidden(server->policy->cgroup.s);
+	dismiss_clients(server);
 }
 
-static void serve(struct steward *steward)
+static void serve(struct step_server *server)
 {
 	struct pollfd events[] = { { .fd = STDIN_FILENO, .events = POLLIN },
-				   { .fd = steward->signals, .events = POLLIN },
-				   { .fd = steward->listener, .events = POLLIN },
-				   { .fd = steward->relay, .events = POLLIN } };
+				   { .fd = server->signals, .events = POLLIN },
+				   { .fd = server->listener, .events = POLLIN },
+				   { .fd = server->relay, .events = POLLIN } };
 	struct signalfd_siginfo signal = { .ssi_signo = SIGCHLD };
 
 	while (TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events), -1)) > 0 && !events[0].revents) {
-		if (read(steward->signals, &signal, sizeof(signal)) > 0 &&
+		if (read(server->signals, &signal, sizeof(signal)) > 0 &&
 		    signal.ssi_signo != SIGCHLD)
 			return;
 		if (events[3].revents) {
-			mourn_relay(steward);
+			mourn_relay(server);
 			events[3].fd = -1;
 		}
-		reap_helpers(steward);
+		reap_helpers(server);
 		if (events[2].revents)
-			take_client(steward);
-		if (!steward->nr_clients)
-			lift_job(steward, false);
+			take_client(server);
+		if (!server->nr_clients)
+			lift_job(server, false);
 	}
 }
 
-static void finish(struct steward *steward)
+static void finish(struct step_server *server)
 {
 	uint64_t deadline = now_ns() + HELPER_TIMEOUT_NS;
 
-	close(steward->listener);
-	dismiss_clients(steward);
-	for (; steward->nr_clients && now_ns() < deadline; reap_helpers(steward))
+	close(server->listener);
+	dismiss_clients(server);
+	for (; server->nr_clients && now_ns() < deadline; reap_helpers(server))
 		sleep_ns(10 * NS_PER_MS);
-	for (int i = 0; i < steward->nr_clients; i++)
-		kill(steward->clients[i].helper, SIGKILL);
-	for (deadline += NS_PER_S; steward->nr_clients && now_ns() < deadline;
-	     reap_helpers(steward))
+	for (int i = 0; i < server->nr_clients; i++)
+		kill(server->clients[i].helper, SIGKILL);
+	for (deadline += NS_PER_S; server->nr_clients && now_ns() < deadline; reap_helpers(server))
 		sleep_ns(10 * NS_PER_MS);
-	stop_mover(steward);
-	if (!state_lock() && lease_is_held(&steward->lease))
-		lease_end(&steward->lease, false);
+	stop_mover(server);
+	if (!state_lock() && lease_is_held(&server->lease))
+		lease_end(&server->lease, false);
 	state_unlock();
 	end_abandoned();
 	shutdown(STDIN_FILENO, SHUT_RDWR);
 }
 
-static void run_in_background(struct steward *steward)
+static void run_in_background(struct step_server *server)
 {
 	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
 	dup2(null, STDOUT_FILENO);
 	dup2(null, STDERR_FILENO);
 	close(null);
-	steward->max_clients = idset_count(&steward->terms->cpus) + SPARE_HELPERS;
-	steward->clients = allocate(steward->max_clients, sizeof(*steward->clients));
-	steward->mover = mover_start(&steward->lease);
-	serve(steward);
-	finish(steward);
+	server->max_clients = idset_count(&server->policy->cpus) + SPARE_HELPERS;
+	server->clients = allocate(server->max_clients, sizeof(*server->clients));
+	server->mover = mover_start(&server->lease);
+	serve(server);
+	finish(server);
 	_exit(0);
 }
 
@@ -245,7 +244,7 @@ static int lock_in_time(void)
 	return result;
 }
 
-static int open_ears(struct steward *steward)
+static int open_ears(struct step_server *server)
 {
 	sigset_t signals;
 
@@ -254,39 +253,39 @@ static int open_ears(struct steward *steward)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGTERM);
-	steward->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (steward->signals < 0)
+	server->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (server->signals < 0)
 		return fail("cannot watch for signals: %m; submit again");
-	steward->listener = channel_listen_at(lease_socket(steward->lease.name).s);
-	return steward->listener < 0 ? -1 : 0;
+	server->listener = channel_listen_at(lease_socket(server->lease.name).s);
+	return server->listener < 0 ? -1 : 0;
 }
 
-int steward_start(const struct step_terms *terms)
+int step_server_start(const struct step_policy *policy)
 {
-	struct steward steward = {
-		.terms = terms,
-		.lease = { .cgroup = terms->cgroup, .sensor = SENSOR_AUTO, .for_run = true }
+	struct step_server server = {
+		.policy = policy,
+		.lease = { .cgroup = policy->cgroup, .sensor = SENSOR_AUTO, .for_run = true }
 	};
 	pid_t pid;
 
-	memcpy(steward.lease.name, terms->name, sizeof(terms->name));
+	memcpy(server.lease.name, policy->name, sizeof(policy->name));
 	cgroup_remove_briefly();
-	steward.relay = relay_start(terms->cgroup.s);
-	if (steward.relay < 0)
+	server.relay = relay_start(policy->cgroup.s);
+	if (server.relay < 0)
 		return -1;
 	/* Slurm kills what is in the step's cgroups, and could not remove them with this inside. */
-	if (cgroup_enter("", getpid()) || lock_in_time() || terms_check_room(terms) ||
-	    lease_begin(&steward.lease, &terms->limits))
+	if (cgroup_enter("", getpid()) || lock_in_time() || policy_check_room(policy) ||
+	    lease_begin(&server.lease, &policy->limits))
 		return -1;
-	if (open_ears(&steward))
-		return lease_abort(&steward.lease);
+	if (open_ears(&server))
+		return lease_abort(&server.lease);
 	pid = fork();
 	if (!pid) {
 		state_unlock();
-		run_in_background(&steward);
+		run_in_background(&server);
 	}
 	if (pid > 0)
 		return 0;
-	record_error("cannot start the step's steward: %m; submit again");
-	return lease_abort(&steward.lease);
+	record_error("cannot start the step's server: %m; submit again");
+	return lease_abort(&server.lease);
 }

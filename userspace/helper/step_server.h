@@ -13,10 +13,10 @@
 struct greeting {
 	/* Empty if a helper is listening. */
 	char error[ERROR_MAX];
-	struct step_terms terms;
+	struct step_policy policy;
 };
 
 /* Starts the job, and leaves a child that ends it when standard input does. */
-int steward_start(const struct step_terms *terms);
+int step_server_start(const struct step_policy *policy);
 
 #endif

@@ -26,105 +26,106 @@ static char *prefixed(const char *name, const char *value)
 											: text;
 }
 
-static void add_tracker(struct desk *desk)
+static void add_tracker(struct mailbox_reader *reader)
 {
 	struct path tracker;
 
 	if (!realpath(beside_program(TRACKER).s, tracker.s) || strpbrk(tracker.s, " :")) {
 		snprintf(
-			desk->trouble, sizeof(desk->trouble),
+			reader->trouble, sizeof(reader->trouble),
 			TRACKER
 			" is not beside the command, or its path has a blank or a colon; install tieremu anew");
 		return;
 	}
-	desk->variables[1] = prefixed("LD_PRELOAD", tracker.s);
+	reader->variables[1] = prefixed("LD_PRELOAD", tracker.s);
 	/* Or a program that was built with AddressSanitizer would refuse to start. */
-	desk->variables[2] = prefixed("ASAN_OPTIONS", "verify_asan_link_order=0");
-	desk->board->wants_objects = true;
+	reader->variables[2] = prefixed("ASAN_OPTIONS", "verify_asan_link_order=0");
+	reader->mailbox->wants_objects = true;
 }
 
 /* It is reached by a path, since launchers close descriptors; and has no name left after a kill. */
-static bool share(struct desk *desk)
+static bool share(struct mailbox_reader *reader)
 {
 	struct path name = path("tieremu-%" PRIx64, now_ns());
 	sighandler_t on_limit = signal(SIGXFSZ, SIG_IGN);
 	bool sized;
 
-	desk->fd = memfd_create(name.s, MFD_CLOEXEC);
-	sized = desk->fd >= 0 && !ftruncate(desk->fd, sizeof(*desk->board));
+	reader->fd = memfd_create(name.s, MFD_CLOEXEC);
+	sized = reader->fd >= 0 && !ftruncate(reader->fd, sizeof(*reader->mailbox));
 	signal(SIGXFSZ, on_limit);
 	/* Giving up root has closed /proc/self to the user. */
 	prctl(PR_SET_DUMPABLE, 1);
-	return sized && asprintf(&desk->variables[0], BOARD_VARIABLE "=/proc/%d/fd/%d:%s", getpid(),
-				 desk->fd, name.s) > 0;
+	return sized && asprintf(&reader->variables[0], MAILBOX_VARIABLE "=/proc/%d/fd/%d:%s",
+				 getpid(), reader->fd, name.s) > 0;
 }
 
-int desk_open(struct desk *desk, bool wants_objects)
+int mailbox_open(struct mailbox_reader *reader, bool wants_objects)
 {
 	bool shared;
 
-	*desk = (struct desk){ 0 };
-	shared = share(desk);
+	*reader = (struct mailbox_reader){ 0 };
+	shared = share(reader);
 	if (!shared)
-		snprintf(desk->trouble, sizeof(desk->trouble),
+		snprintf(reader->trouble, sizeof(reader->trouble),
 			 "no memory can be shared with the program: %m; raise 'ulimit -f'");
-	desk->board =
-		mmap(NULL, sizeof(*desk->board), PROT_READ | PROT_WRITE,
-		     shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, shared ? desk->fd : -1, 0);
-	if (desk->board == MAP_FAILED)
+	reader->mailbox = mmap(NULL, sizeof(*reader->mailbox), PROT_READ | PROT_WRITE,
+			       shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS,
+			       shared ? reader->fd : -1, 0);
+	if (reader->mailbox == MAP_FAILED)
 		return fail("out of memory");
-	desk->board->version = BOARD_VERSION;
-	desk->board->recorder = getpid();
+	reader->mailbox->version = MAILBOX_VERSION;
+	reader->mailbox->recorder = getpid();
 	if (shared && wants_objects)
-		add_tracker(desk);
+		add_tracker(reader);
 	return 0;
 }
 
-static bool is_stuck(struct desk *desk)
+static bool is_stuck(struct mailbox_reader *reader)
 {
-	desk->stuck_since_ns = desk->stuck_since_ns ?: now_ns();
-	return now_ns() - desk->stuck_since_ns > STUCK_NS;
+	reader->stuck_since_ns = reader->stuck_since_ns ?: now_ns();
+	return now_ns() - reader->stuck_since_ns > STUCK_NS;
 }
 
-/* The program can write anywhere on the board, so nothing from there is taken on trust. */
-bool desk_next(struct desk *desk, struct note *note, bool last)
+/* The program can write anywhere in the mailbox, so nothing from there is taken on trust. */
+bool mailbox_next(struct mailbox_reader *reader, struct note *note, bool last)
 {
-	struct board *board = desk->board;
+	struct mailbox *mailbox = reader->mailbox;
 
-	for (int skipped = 0; skipped < BOARD_NOTES && board->taken < board->begun; skipped++) {
-		struct place *place = &board->places[board->taken % BOARD_NOTES];
+	for (int skipped = 0; skipped < MAILBOX_NOTES && mailbox->taken < mailbox->begun;
+	     skipped++) {
+		struct place *place = &mailbox->places[mailbox->taken % MAILBOX_NOTES];
 
-		if (place->written == board->taken + 1) {
+		if (place->written == mailbox->taken + 1) {
 			*note = place->note;
 			note->tag[TAG_MAX] = '\0';
-			note->site %= BOARD_SITES;
-			desk->stuck_since_ns = 0;
+			note->site %= MAILBOX_SITES;
+			reader->stuck_since_ns = 0;
 			return true;
 		}
-		if (!last && !is_stuck(desk))
+		if (!last && !is_stuck(reader))
 			break;
-		desk->stuck_since_ns = 0;
-		board->lost_notes++;
-		board->taken++;
+		reader->stuck_since_ns = 0;
+		mailbox->lost_notes++;
+		mailbox->taken++;
 	}
 	return false;
 }
 
-void desk_done(struct desk *desk, int answer)
+void mailbox_done(struct mailbox_reader *reader, int answer)
 {
-	struct board *board = desk->board;
-	uint64_t ticket = board->taken + 1;
+	struct mailbox *mailbox = reader->mailbox;
+	uint64_t ticket = mailbox->taken + 1;
 
-	if (board->places[board->taken % BOARD_NOTES].note.kind >= NOTE_MAKE_WAY)
-		board->answers[ticket % BOARD_ANSWERS] = ticket << 16 | answer;
-	board->taken = ticket;
+	if (mailbox->places[mailbox->taken % MAILBOX_NOTES].note.kind >= NOTE_MAKE_WAY)
+		mailbox->answers[ticket % MAILBOX_ANSWERS] = ticket << 16 | answer;
+	mailbox->taken = ticket;
 }
 
-void desk_close(struct desk *desk)
+void mailbox_close(struct mailbox_reader *reader)
 {
-	desk->board->closed = true;
-	munmap(desk->board, sizeof(*desk->board));
-	close(desk->fd);
-	for (size_t i = 0; i < ARRAY_SIZE(desk->variables); i++)
-		free(desk->variables[i]);
+	reader->mailbox->closed = true;
+	munmap(reader->mailbox, sizeof(*reader->mailbox));
+	close(reader->fd);
+	for (size_t i = 0; i < ARRAY_SIZE(reader->variables); i++)
+		free(reader->variables[i]);
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* The command's side of the board that it shares with the program. */
+/* The command's side of the mailbox that it shares with the program. */
 #ifndef TIEREMU_JOB_MAILBOX_READER_H
 #define TIEREMU_JOB_MAILBOX_READER_H
 
 #include "base/files.h"
 #include "lib/mailbox.h"
 
-struct desk {
-	struct board *board;
+struct mailbox_reader {
+	struct mailbox *mailbox;
 	int fd;
-	/* Why the program cannot reach the board, or cannot load the tracker; else empty. */
+	/* Why the program cannot reach the mailbox, or cannot load the tracker; else empty. */
 	char trouble[256];
 	/* For the program's environment, and NULL after the last. */
 	char *variables[4];
@@ -18,14 +18,14 @@ struct desk {
 };
 
 /* With @wants_objects, the program preloads the allocation tracker. */
-int desk_open(struct desk *desk, bool wants_objects);
+int mailbox_open(struct mailbox_reader *reader, bool wants_objects);
 /*
- * Copies the next note, which stays there until desk_done(). With @last, nobody is writing any
+ * Copies the next note, which stays there until mailbox_done(). With @last, nobody is writing any
  * more, so it does not wait for a note that is half written.
  */
-bool desk_next(struct desk *desk, struct note *note, bool last);
+bool mailbox_next(struct mailbox_reader *reader, struct note *note, bool last);
 /* @answer is 0 or an errno. */
-void desk_done(struct desk *desk, int answer);
-void desk_close(struct desk *desk);
+void mailbox_done(struct mailbox_reader *reader, int answer);
+void mailbox_close(struct mailbox_reader *reader);
 
 #endif

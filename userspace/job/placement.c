@@ -30,25 +30,25 @@ int flag_place(const struct flag *flag, const char *text)
 		    text);
 }
 
-void placement_prepare(const struct run *run, struct board *board)
+void placement_prepare(const struct run *run, struct mailbox *mailbox)
 {
-	board->has_rules = run->placement.nr_rules;
-	if (run->order.limits.paged)
+	mailbox->has_rules = run->placement.nr_rules;
+	if (run->request.limits.paged)
 		return;
-	memcpy(board->nodes[0], run->tiers.local_nodes.words, sizeof(board->nodes[0]));
-	memcpy(board->nodes[1], run->tiers.remote_nodes.words, sizeof(board->nodes[1]));
+	memcpy(mailbox->nodes[0], run->tiers.local_nodes.words, sizeof(mailbox->nodes[0]));
+	memcpy(mailbox->nodes[1], run->tiers.remote_nodes.words, sizeof(mailbox->nodes[1]));
 }
 
 /* The first rule that names a frame of the site. */
-static void judge_site(struct placement *placement, struct board *board, uint32_t site)
+static void judge_site(struct placement *placement, struct mailbox *mailbox, uint32_t site)
 {
 	enum tieremu_tier tier = TIEREMU_ANY;
 	uint64_t start = now_ns();
 	json_object *stack;
 
-	if (board->sites[site].verdict)
+	if (mailbox->sites[site].verdict)
 		return;
-	if (symbols_resolve(board, &site, 1, &stack))
+	if (symbols_resolve(mailbox, &site, 1, &stack))
 		placement->lookup_error = printable(last_error());
 	for (int i = 0; i < placement->nr_rules; i++) {
 		struct rule *rule = &placement->rules[i];
@@ -59,7 +59,7 @@ static void judge_site(struct placement *placement, struct board *board, uint32_
 		}
 	}
 	json_object_put(stack);
-	board->sites[site].verdict = 1 + tier;
+	mailbox->sites[site].verdict = 1 + tier;
 	placement->lookup_ns += now_ns() - start;
 }
 
@@ -77,10 +77,10 @@ static int make_way(struct run *run, const struct note *note)
 
 	run->placement.asked = true;
 	if (!run->jobless)
-		job_read_limits(run->order.name, &limits);
+		job_read_limits(run->request.name, &limits);
 	if (limits.local_bytes == NO_LIMIT
 		    ? fits_freely(&run->tiers.local_nodes, note->bytes)
-		    : !job_make_way(run->order.name, note->pid, note->address, note->bytes))
+		    : !job_make_way(run->request.name, note->pid, note->address, note->bytes))
 		return 0;
 	run->placement.refusals += note->bytes > 0;
 	return ENOSPC;
@@ -88,7 +88,7 @@ static int make_way(struct run *run, const struct note *note)
 
 static int release(struct run *run)
 {
-	if (!run->order.limits.reserve_bytes || run->placement.released)
+	if (!run->request.limits.reserve_bytes || run->placement.released)
 		return 0;
 	if (helper_release(&run->helper))
 		return EIO;
@@ -99,7 +99,7 @@ static int release(struct run *run)
 int placement_serve(struct run *run, const struct note *note)
 {
 	if (note->kind == NOTE_SITE)
-		judge_site(&run->placement, run->desk.board, note->site);
+		judge_site(&run->placement, run->reader.mailbox, note->site);
 	if (note->kind == NOTE_MAKE_WAY)
 		return make_way(run, note);
 	return note->kind == NOTE_RELEASE ? release(run) : 0;
@@ -143,7 +143,7 @@ void placement_warn(const struct run *run, json_object *warnings)
 	if (error && error != ENOSPC)
 		add_warning(warnings, "--place: an object could not be placed: %s",
 			    strerror(error));
-	if (run->order.limits.reserve_bytes && !placement->released && !placement->asked)
+	if (run->request.limits.reserve_bytes && !placement->released && !placement->asked)
 		add_warning(
 			warnings,
 			"the reserve was never used; call tieremu_release() in the program, or keep an object local");

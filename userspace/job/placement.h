@@ -25,7 +25,7 @@ struct placement {
 	/* The time that the program waited for sites to be looked up, and why that failed. */
 	uint64_t lookup_ns;
 	struct line lookup_error;
-	/* From the board, at the end. */
+	/* From the mailbox, at the end. */
 	int error;
 };
 
@@ -34,7 +34,7 @@ struct run;
 /* Adds a rule to a struct placement. */
 int flag_place(const struct flag *flag, const char *text);
 
-void placement_prepare(const struct run *run, struct board *board);
+void placement_prepare(const struct run *run, struct mailbox *mailbox);
 /* Returns the answer to @note; 0 if that asks for nothing. */
 int placement_serve(struct run *run, const struct note *note);
 void placement_to_json(const struct placement *placement, json_object *settings);

@@ -25,7 +25,7 @@ static sigset_t watched_signals(void)
 
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, BOARD_SIGNAL);
+	sigaddset(&set, MAILBOX_SIGNAL);
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
 		sigaddset(&set, passed_on[i]);
 	return set;
@@ -125,7 +125,7 @@ bool program_wait(struct program *program, uint64_t deadline_ns)
 		int signal = sigtimedwait(&watched, &info,
 					  &(struct timespec){ left / NS_PER_S, left % NS_PER_S });
 
-		if (signal == BOARD_SIGNAL || (signal < 0 && errno == EAGAIN))
+		if (signal == MAILBOX_SIGNAL || (signal < 0 && errno == EAGAIN))
 			return false;
 		if (signal < 0 || signal == SIGCHLD)
 			continue;

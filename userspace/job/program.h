@@ -37,7 +37,7 @@ int program_fork(struct program *program, char **command, char *const *variables
 int program_cancelling_signal(void);
 /* Returns 0 once the program runs, or the status for one that could not be started. */
 int program_open_gate(struct program *program, const char *name);
-/* Whether it ended before @deadline_ns. A call from its board ends the wait too. */
+/* Whether it ended before @deadline_ns. A call from its mailbox ends the wait too. */
 bool program_wait(struct program *program, uint64_t deadline_ns);
 /* Also ends a program whose gate was never opened. */
 void program_release(struct program *program);

@@ -28,24 +28,24 @@ static void put_pool(const struct pool_settings *pool, json_object *object)
 
 static void put_settings(const struct run *run, json_object *settings)
 {
-	const struct order *order = &run->order;
+	const struct job_request *request = &run->request;
 
-	limits_to_json(&order->limits, settings);
+	limits_to_json(&request->limits, settings);
 	placement_to_json(&run->placement, settings);
 	json_put_text(settings, "thp", thp_setting(run->small_pages).s);
 	json_put_text(settings, "tier", run->tier);
 	json_put_text(settings, "calibration", run->calibration_folder);
 	link_model_to_json(&run->link_model, json_put_object(settings, "modelled_link"));
-	if (order->limits.paged)
+	if (request->limits.paged)
 		put_pool(&run->pool, json_put_object(settings, "pool"));
 	else
 		json_put_null(settings, "pool");
-	json_put_text(settings, "cap_by", order->by_waste ? "waste" : "cgroup");
+	json_put_text(settings, "cap_by", request->by_waste ? "waste" : "cgroup");
 	neighbour_settings_to_json(run, settings);
-	json_put_idset(settings, "cpus", &order->cpus);
-	json_put_idset(settings, "injector_cpus", &order->injector_cpus);
-	json_put_text(settings, "link", link_tool_name(order->link));
-	json_put_double(settings, "interval_s", order->interval_ns / 1e9);
+	json_put_idset(settings, "cpus", &request->cpus);
+	json_put_idset(settings, "injector_cpus", &request->injector_cpus);
+	json_put_text(settings, "link", link_tool_name(request->link));
+	json_put_double(settings, "interval_s", request->interval_ns / 1e9);
 }
 
 /*
@@ -65,9 +65,9 @@ static void doubt_link(const struct run *run, json_object *warnings)
 
 static void add_run_warnings(const struct run *run, json_object *warnings)
 {
-	const struct receipt *receipt = &run->receipt;
-	uint64_t footprint = run->order.limits.footprint_bytes;
-	uint64_t peak = footprint_of(&run->order.limits, &run->view.stats);
+	const struct job_outcome *outcome = &run->outcome;
+	uint64_t footprint = run->request.limits.footprint_bytes;
+	uint64_t peak = footprint_of(&run->request.limits, &run->view.stats);
 
 	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
 		if (strcmp(basename(run->command[0]), launchers[i]) == 0)
@@ -79,13 +79,13 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 		add_warning(warnings,
 			    "the footprint was %s, not %s; '--footprint measure' finds it",
 			    size_text(peak).s, size_text(footprint).s);
-	if (receipt->survivors)
+	if (outcome->survivors)
 		add_warning(warnings, "%d processes outlived the program, and %s",
-			    receipt->survivors,
+			    outcome->survivors,
 			    run->step.name[0] ? "were killed" : "now run on outside the job");
-	if (receipt->waste_oom_bytes)
+	if (outcome->waste_oom_bytes)
 		add_warning(warnings, "waste gave back %s to avert an OOM kill",
-			    size_text(receipt->waste_oom_bytes).s);
+			    size_text(outcome->waste_oom_bytes).s);
 	doubt_link(run, warnings);
 	placement_warn(run, warnings);
 	if (run->limits_changed)
@@ -128,7 +128,7 @@ static void put_calibration(const struct run *run, json_object *result)
 json_object *run_to_json(const struct run *run)
 {
 	json_object *result =
-		result_heading(run->order.name, run->command, run->started_at, run->finished);
+		result_heading(run->request.name, run->command, run->started_at, run->finished);
 
 	put_settings(run, json_put_object(result, "settings"));
 	rank_to_json(&run->rank, result);
@@ -146,7 +146,7 @@ json_object *run_to_json(const struct run *run)
 	paging_to_json(&run->paging, &run->view, result);
 	add_run_warnings(run, json_get(result, "warnings"));
 	neighbour_to_json(run, result);
-	link_totals_to_json(&run->receipt.link, json_put_object(result, "link"));
+	link_totals_to_json(&run->outcome.link, json_put_object(result, "link"));
 	if (run->profile)
 		profile_to_json(run->profile, run, result);
 	return result;
@@ -185,7 +185,7 @@ void print_summary(const struct run *run, json_object *result)
 		fputs("tieremu: " EMULATED_NOTE "\n", stderr);
 	fprintf(stderr, "tieremu: %s ended with status %d after %s, on CPUs %s\n",
 		printable(basename(run->command[0])).s, run->exit_status, time_text(run->wall_ns).s,
-		idset_text(&run->order.cpus).s);
+		idset_text(&run->request.cpus).s);
 	print_job(stderr, &run->view);
 	if (strcmp(thp_setting(run->small_pages).s, thp_setting(false).s) != 0)
 		print_row(stderr, "huge pages", "",
@@ -206,8 +206,8 @@ void print_summary(const struct run *run, json_object *result)
 		print_row(stderr, "its own error", "",
 			  error_text(json_get(result, "emulator_error")).s);
 	print_neighbour(stderr, run, result);
-	if (run->order.link != LINK_NONE)
-		print_row(stderr, "link traffic", "", link_text(&run->receipt.link).s);
+	if (run->request.link != LINK_NONE)
+		print_row(stderr, "link traffic", "", link_text(&run->outcome.link).s);
 	if (!json_object_get_boolean(json_get(json_get(result, "machine"), "link_is_real")) &&
 	    json_get(json_get(result, "machine"), "layout"))
 		fputs("  Both tiers are on one socket, so the link between them is not real.\n",

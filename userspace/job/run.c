@@ -15,14 +15,14 @@ static void take_reading(struct run *run)
 	struct job_stats stats;
 	struct limits now;
 
-	if (job_read_limits(run->order.name, &now) || job_read_stats(run->order.name, &stats)) {
+	if (job_read_limits(run->request.name, &now) || job_read_stats(run->request.name, &stats)) {
 		run->job_lost = true;
 		return;
 	}
 	view->stats = stats;
 	view->wall_ns = run->wall_ns;
-	paging_read(run->order.name, &run->paging);
-	if (run->order.by_waste)
+	paging_read(run->request.name, &run->paging);
+	if (run->request.by_waste)
 		now.local_bytes = view->limits.local_bytes;
 	now.reserve_bytes = view->limits.reserve_bytes;
 	if (memcmp(&now, &view->limits, sizeof(now)) != 0 ||
@@ -44,13 +44,13 @@ static void serve_notes(struct run *run)
 {
 	struct note note;
 
-	while (!run->finished && desk_next(&run->desk, &note, false))
-		desk_done(&run->desk, placement_serve(run, &note));
+	while (!run->finished && mailbox_next(&run->reader, &note, false))
+		mailbox_done(&run->reader, placement_serve(run, &note));
 }
 
 static void follow(struct run *run, struct program *program, uint64_t start)
 {
-	uint64_t interval = run->order.interval_ns, row_ns = interval;
+	uint64_t interval = run->request.interval_ns, row_ns = interval;
 	uint64_t poll_ns = run->profile ? start : UINT64_MAX;
 
 	while (!run->finished) {
@@ -81,26 +81,26 @@ static void follow(struct run *run, struct program *program, uint64_t start)
 		row_ns = (run->wall_ns / interval + 1) * interval;
 	}
 	run->interrupted = program->interrupted;
-	run->placement.error = run->desk.board->placement_error;
-	run->view.placed |= run->placement.nr_rules || run->desk.board->has_placed;
+	run->placement.error = run->reader.mailbox->placement_error;
+	run->view.placed |= run->placement.nr_rules || run->reader.mailbox->has_placed;
 }
 
 static int begin_job(struct run *run, struct job_files *files)
 {
 	struct path cgroup;
 
-	if (helper_begin_job(&run->helper, &run->order, run->folder.link_fds, files))
+	if (helper_begin_job(&run->helper, &run->request, run->folder.link_fds, files))
 		return -1;
-	run->view.sensor = job_sensor(run->order.name);
-	if (run->order.limits.paged && !job_read_cgroup(run->order.name, &cgroup))
+	run->view.sensor = job_sensor(run->request.name);
+	if (run->request.limits.paged && !job_read_cgroup(run->request.name, &cgroup))
 		run->pool = pool_settings(cgroup.s);
 	link_model_read(&run->link_model, NULL);
-	run->view.only_watched = run->order.profiled && !run->order.limits.extra_latency_ns &&
+	run->view.only_watched = run->request.profiled && !run->request.limits.extra_latency_ns &&
 				 run->link_model.bytes_per_s == NO_LIMIT;
 	if (!neighbour_begin(run, files->meter_fd))
 		return 0;
 	close(files->heat_fd);
-	helper_end_job(&run->helper, &run->receipt);
+	helper_end_job(&run->helper, &run->outcome);
 	return -1;
 }
 
@@ -110,9 +110,9 @@ static int end_job(struct run *run)
 	if (run->profile)
 		profile_end(run->profile, run);
 	if (!run->jobless)
-		return helper_end_job(&run->helper, &run->receipt);
-	link_totals_missing(&run->receipt.link, run->why_jobless.s);
-	interference_missing(&run->receipt.interference, "it was not asked for");
+		return helper_end_job(&run->helper, &run->outcome);
+	link_totals_missing(&run->outcome.link, run->why_jobless.s);
+	interference_missing(&run->outcome.interference, "it was not asked for");
 	return 0;
 }
 
@@ -123,11 +123,11 @@ static int see_through(struct run *run, struct program *program)
 	uint64_t start;
 	int status;
 
-	run->order.pid = program->pid;
+	run->request.pid = program->pid;
 	if (!run->jobless && begin_job(run, &files))
 		return report_error(EXIT_RUN_FAILED);
 	run->started_at = time(NULL);
-	placement_prepare(run, run->desk.board);
+	placement_prepare(run, run->reader.mailbox);
 	save(run);
 	if (run->profile)
 		profile_begin(run->profile, run, &run->folder, files.heat_fd);
@@ -149,14 +149,14 @@ static int see_through(struct run *run, struct program *program)
 /* A profile goes on with its summary alone where the disk is full. */
 static int create_folder(struct run *run)
 {
-	if (!folder_create(&run->folder, run->out, run->order.link != LINK_NONE))
+	if (!folder_create(&run->folder, run->out, run->request.link != LINK_NONE))
 		return 0;
 	if (!run->profile || (errno != ENOSPC && errno != EDQUOT))
 		return -1;
 	warning("%s", last_error());
 	folder_discard(&run->folder);
 	run->out = NULL;
-	run->order.link = LINK_NONE;
+	run->request.link = LINK_NONE;
 	return folder_create(&run->folder, NULL, false);
 }
 
@@ -168,16 +168,16 @@ int run_job(struct run *run)
 	sighandler_t on_limit;
 	int status;
 
-	run->order.limits.keep_huge_pages = !run->small_pages;
-	run->view = (struct job_view){ .limits = run->order.limits,
-				       .highest_cap_bytes = run->order.limits.local_bytes,
+	run->request.limits.keep_huge_pages = !run->small_pages;
+	run->view = (struct job_view){ .limits = run->request.limits,
+				       .highest_cap_bytes = run->request.limits.local_bytes,
 				       .jobless = run->jobless,
 				       .calibrated = run->calibration.usable };
 	run->link_model.bytes_per_s = NO_LIMIT;
-	if (desk_open(&run->desk, wants_objects))
+	if (mailbox_open(&run->reader, wants_objects))
 		return report_error(EXIT_RUN_FAILED);
-	if (program_fork(&program, run->command, run->desk.variables)) {
-		desk_close(&run->desk);
+	if (program_fork(&program, run->command, run->reader.variables)) {
+		mailbox_close(&run->reader);
 		return report_error(EXIT_RUN_FAILED);
 	}
 	on_limit = signal(SIGXFSZ, SIG_IGN);
@@ -190,7 +190,7 @@ int run_job(struct run *run)
 	else
 		folder_discard(&run->folder);
 	signal(SIGXFSZ, on_limit);
-	desk_close(&run->desk);
+	mailbox_close(&run->reader);
 	program_release(&program);
 	return status;
 }
@@ -205,7 +205,7 @@ int run_report(struct run *run, int status)
 	folder_save(&run->folder, result);
 	print_summary(run, result);
 	json_object_put(result);
-	if (!folder_close(&run->folder, run->receipt.link.tool != LINK_NONE))
+	if (!folder_close(&run->folder, run->outcome.link.tool != LINK_NONE))
 		return status;
 	if (!run->profile)
 		return report_error(status ?: EXIT_RUN_FAILED);

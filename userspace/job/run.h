@@ -38,16 +38,16 @@ struct run {
 	struct line why_jobless;
 	struct placement placement;
 	struct tiers tiers;
-	struct order order;
+	struct job_request request;
 	struct helper helper;
 	/* Under Slurm. */
-	struct step_terms step;
+	struct step_policy step;
 	struct rank rank;
 	/* What @out points to for one of several ranks. */
 	struct path rank_folder;
 
 	/* While the program runs. */
-	struct desk desk;
+	struct mailbox_reader reader;
 	struct neighbour neighbour;
 
 	/* What happened. */
@@ -67,7 +67,7 @@ struct run {
 	bool limits_changed;
 	/* Someone removed the job while the program ran. */
 	bool job_lost;
-	struct receipt receipt;
+	struct job_outcome outcome;
 	struct folder folder;
 };
 

@@ -22,9 +22,10 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
-static struct path module_path(const struct board *board, uint64_t frame)
+static struct path module_path(const struct mailbox *mailbox, uint64_t frame)
 {
-	return path("%.*s", PATH_BYTES, board->modules[FRAME_MODULE(frame) % BOARD_MODULES].path);
+	return path("%.*s", PATH_BYTES,
+		    mailbox->modules[FRAME_MODULE(frame) % MAILBOX_MODULES].path);
 }
 
 static bool is_runtime(const char *module)
@@ -103,10 +104,10 @@ static void read_answers(FILE *answers, const char *module, uint64_t index, json
 	free(place);
 }
 
-static int resolve_module(const struct board *board, const uint32_t *sites, size_t count,
+static int resolve_module(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
 			  uint64_t index, json_object *known)
 {
-	struct path module = module_path(board, index << 48);
+	struct path module = module_path(mailbox, index << 48);
 	FILE *question, *answers;
 	bool any = false;
 
@@ -116,7 +117,7 @@ static int resolve_module(const struct board *board, const uint32_t *sites, size
 	if (!question)
 		return fail("cannot run addr2line: %m");
 	for (size_t i = 0; i < count * SITE_FRAMES; i++) {
-		uint64_t frame = board->sites[sites[i / SITE_FRAMES]].frames[i % SITE_FRAMES];
+		uint64_t frame = mailbox->sites[sites[i / SITE_FRAMES]].frames[i % SITE_FRAMES];
 
 		/* The call lies before the address that it returns to. */
 		if (frame && FRAME_MODULE(frame) == index)
@@ -131,14 +132,14 @@ static int resolve_module(const struct board *board, const uint32_t *sites, size
 	return 0;
 }
 
-static json_object *stack_of(const struct board *board, uint32_t site, json_object *known)
+static json_object *stack_of(const struct mailbox *mailbox, uint32_t site, json_object *known)
 {
 	json_object *stack = json_object_new_array();
 
-	for (int i = 0; i < SITE_FRAMES && board->sites[site].frames[i]; i++) {
-		uint64_t frame = board->sites[site].frames[i];
+	for (int i = 0; i < SITE_FRAMES && mailbox->sites[site].frames[i]; i++) {
+		uint64_t frame = mailbox->sites[site].frames[i];
 		json_object *frames = json_get(known, key_of(frame).s);
-		struct path module = module_path(board, frame);
+		struct path module = module_path(mailbox, frame);
 
 		if (!frames && !is_runtime(module.s))
 			add_frame(stack, module.s, FRAME_ADDRESS(frame), NULL, NULL);
@@ -149,16 +150,16 @@ static json_object *stack_of(const struct board *board, uint32_t site, json_obje
 	return stack;
 }
 
-int symbols_resolve(const struct board *board, const uint32_t *sites, size_t count,
+int symbols_resolve(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
 		    json_object **stacks)
 {
 	json_object *known = json_object_new_object();
 	int result = 0;
 
-	for (uint64_t index = 0; !result && index < BOARD_MODULES; index++)
-		result = resolve_module(board, sites, count, index, known);
+	for (uint64_t index = 0; !result && index < MAILBOX_MODULES; index++)
+		result = resolve_module(mailbox, sites, count, index, known);
 	for (size_t i = 0; i < count; i++)
-		stacks[i] = stack_of(board, sites[i], known);
+		stacks[i] = stack_of(mailbox, sites[i], known);
 	json_object_put(known);
 	return result;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The call stacks of a board's allocation sites, by function, file and line. */
+/* The call stacks of a mailbox's allocation sites, by function, file and line. */
 #ifndef TIEREMU_SYMBOLS_H
 #define TIEREMU_SYMBOLS_H
 
@@ -13,7 +13,7 @@
  * last three may be null. Frames of the C, C++ and Fortran runtimes are left out. If it fails, the
  * stacks are there but lack names.
  */
-int symbols_resolve(const struct board *board, const uint32_t *sites, size_t count,
+int symbols_resolve(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
 		    json_object **stacks);
 /* The innermost frame that is not in a system header, or NULL if there is none at all. */
 json_object *stack_own_frame(json_object *stack);

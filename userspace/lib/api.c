@@ -10,10 +10,10 @@ static __thread uint32_t depth;
 /* Outside the phase, since the recorder may take this CPU for its reading. */
 static void announce_edge(void)
 {
-	uint64_t after = tieremu_board->wake_after_ns;
+	uint64_t after = tieremu_mailbox->wake_after_ns;
 
 	if (tieremu_now() >= after &&
-	    atomic_compare_exchange_strong(&tieremu_board->wake_after_ns, &after, UINT64_MAX))
+	    atomic_compare_exchange_strong(&tieremu_mailbox->wake_after_ns, &after, UINT64_MAX))
 		tieremu_wake();
 }
 
@@ -23,7 +23,7 @@ __attribute__((noinline)) static void start(const char *tag, size_t most)
 	struct note note = { .kind = NOTE_START };
 	size_t length = tag ? strnlen(tag, most) : 0;
 
-	if (!tieremu_board->wants_phases)
+	if (!tieremu_mailbox->wants_phases)
 		return;
 	/* Not in the middle of a UTF-8 character. */
 	if (length > TAG_MAX)
@@ -40,7 +40,7 @@ __attribute__((noinline)) static void stop(void)
 {
 	struct note note = { .kind = NOTE_STOP, .depth = depth };
 
-	if (!tieremu_board->wants_phases)
+	if (!tieremu_mailbox->wants_phases)
 		return;
 	depth -= depth > 0;
 	tieremu_post(&note);
@@ -49,13 +49,13 @@ __attribute__((noinline)) static void stop(void)
 
 void tieremu_start(const char *tag)
 {
-	if (tieremu_board)
+	if (tieremu_mailbox)
 		start(tag, TAG_MAX + 1);
 }
 
 void tieremu_stop(void)
 {
-	if (tieremu_board)
+	if (tieremu_mailbox)
 		stop();
 }
 
@@ -74,14 +74,14 @@ int tieremu_place(void *object, size_t bytes, enum tieremu_tier tier)
 
 int tieremu_release(void)
 {
-	return result_of(tieremu_board ? tieremu_ask(&(struct note){ .kind = NOTE_RELEASE })
-				       : ENOTSUP);
+	return result_of(tieremu_mailbox ? tieremu_ask(&(struct note){ .kind = NOTE_RELEASE })
+					 : ENOTSUP);
 }
 
 /* Fortran pads a text with blanks, and passes its length last. */
 void tieremu_start_(const char *tag, size_t length)
 {
-	if (!tieremu_board)
+	if (!tieremu_mailbox)
 		return;
 	while (length && tag[length - 1] == ' ')
 		length--;

@@ -11,7 +11,7 @@
 
 static int set_policy(const struct note *range, int mode, const unsigned long *nodes, int flags)
 {
-	unsigned long bits = nodes ? 64 * BOARD_NODE_WORDS + 1 : 0;
+	unsigned long bits = nodes ? 64 * MAILBOX_NODE_WORDS + 1 : 0;
 
 	return syscall(SYS_mbind, range->address, range->bytes, mode, nodes, bits, flags) ? errno
 											  : 0;
@@ -37,16 +37,16 @@ static int keep_local(struct note *range, const unsigned long *nodes)
 
 static int bind_pages(struct note *range, enum tieremu_tier tier)
 {
-	const unsigned long *nodes = tieremu_board->nodes[tier == TIEREMU_REMOTE];
+	const unsigned long *nodes = tieremu_mailbox->nodes[tier == TIEREMU_REMOTE];
 	unsigned long any = 0;
 
 	if (tier == TIEREMU_ANY)
 		return set_policy(range, MPOL_DEFAULT, NULL, 0);
-	for (int i = 0; i < BOARD_NODE_WORDS; i++)
+	for (int i = 0; i < MAILBOX_NODE_WORDS; i++)
 		any |= nodes[i];
 	if (!any)
 		return ENOTSUP;
-	tieremu_board->has_placed = true;
+	tieremu_mailbox->has_placed = true;
 	/* Only preferred: a full remote tier must not end the program. */
 	return tier == TIEREMU_LOCAL ? keep_local(range, nodes)
 				     : set_policy(range, MPOL_PREFERRED_MANY, nodes, MPOL_MF_MOVE);
@@ -61,7 +61,7 @@ int tieremu_bind(void *object, size_t bytes, enum tieremu_tier tier)
 
 	if ((unsigned int)tier > TIEREMU_REMOTE || bytes > UINTPTR_MAX - (uintptr_t)object)
 		return EINVAL;
-	if (!tieremu_board)
+	if (!tieremu_mailbox)
 		return ENOTSUP;
 	error = end > start ? bind_pages(&range, tier) : 0;
 	errno = saved;

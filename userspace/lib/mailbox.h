@@ -11,17 +11,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Holds a path in /proc to the board, a colon, and the name that the board has there. */
-#define BOARD_VARIABLE "TIEREMU_BOARD"
-#define BOARD_VERSION 1
+/* Holds a path in /proc to the mailbox, a colon, and the name that the mailbox has there. */
+/* Programs that were linked with an earlier libtieremu.a read this name. */
+#define MAILBOX_VARIABLE "TIEREMU_BOARD"
+#define MAILBOX_VERSION 1
 /* Harmless to a process that has taken over the recorder's number. */
-#define BOARD_SIGNAL SIGURG
+#define MAILBOX_SIGNAL SIGURG
 
-#define BOARD_NOTES 8192
-#define BOARD_ANSWERS 256
-#define BOARD_MODULES 256
-#define BOARD_SITES 2048
-#define BOARD_NODE_WORDS 16
+#define MAILBOX_NOTES 8192
+#define MAILBOX_ANSWERS 256
+#define MAILBOX_MODULES 256
+#define MAILBOX_SITES 2048
+#define MAILBOX_NODE_WORDS 16
 #define TAG_MAX 199
 #define PATH_BYTES 512
 #define SITE_FRAMES 12
@@ -53,7 +54,7 @@ struct note {
 	char tag[TAG_MAX + 1];
 };
 
-/* Note N has the place N % BOARD_NOTES. */
+/* Note N has the place N % MAILBOX_NOTES. */
 struct place {
 	/* N + 1 once it is whole. */
 	_Atomic uint64_t written;
@@ -65,13 +66,13 @@ struct place {
 #define FRAME_ADDRESS(frame) ((frame) & ((UINT64_C(1) << 48) - 1))
 
 /* Whoever finds an entry with its hash that is not yet whole writes it, so none waits. */
-struct board_module {
+struct mailbox_module {
 	_Atomic uint64_t hash;
 	_Atomic bool whole;
 	char path[PATH_BYTES];
 };
 
-struct board_site {
+struct mailbox_site {
 	_Atomic uint64_t hash;
 	_Atomic bool whole;
 	/* Innermost first, and then zeros. */
@@ -80,7 +81,7 @@ struct board_site {
 	_Atomic uint32_t verdict;
 };
 
-struct board {
+struct mailbox {
 	/* Fixed before the program starts. */
 	uint32_t version;
 	int32_t recorder;
@@ -88,7 +89,7 @@ struct board {
 	bool wants_objects;
 	bool has_rules;
 	/* Local and remote. Empty where pages cannot be placed. */
-	unsigned long nodes[2][BOARD_NODE_WORDS];
+	unsigned long nodes[2][MAILBOX_NODE_WORDS];
 
 	/* Nobody will answer any more. */
 	_Atomic bool closed;
@@ -99,14 +100,14 @@ struct board {
 	_Atomic bool has_placed;
 	/* The errno of the last placement that a flag asked for and that failed. */
 	_Atomic int placement_error;
-	/* With T for N + 1, at T % BOARD_ANSWERS: T << 16, and an errno or 0. */
-	_Atomic uint64_t answers[BOARD_ANSWERS];
+	/* With T for N + 1, at T % MAILBOX_ANSWERS: T << 16, and an errno or 0. */
+	_Atomic uint64_t answers[MAILBOX_ANSWERS];
 
 	_Alignas(64) _Atomic uint64_t begun;
 	_Alignas(64) _Atomic uint64_t taken;
-	_Alignas(64) struct place places[BOARD_NOTES];
-	struct board_module modules[BOARD_MODULES];
-	struct board_site sites[BOARD_SITES];
+	_Alignas(64) struct place places[MAILBOX_NOTES];
+	struct mailbox_module modules[MAILBOX_MODULES];
+	struct mailbox_site sites[MAILBOX_SITES];
 };
 
 #endif

@@ -13,7 +13,7 @@
 
 #define POLL_NS 200000
 
-struct board *tieremu_board;
+struct mailbox *tieremu_mailbox;
 static pid_t process;
 static __thread pid_t thread;
 
@@ -24,7 +24,7 @@ static void forked(void)
 }
 
 /* A launcher may pass the variable on to another machine, where the path is something else. */
-static int open_board(const char *value)
+static int open_mailbox(const char *value)
 {
 	const char *name = strchrnul(value, ':');
 	char file[64] = "", target[128] = "";
@@ -40,19 +40,19 @@ static int open_board(const char *value)
 /* Ahead of the program's own constructors, which may open a phase. */
 __attribute__((constructor(101))) static void attach(void)
 {
-	const char *value = secure_getenv(BOARD_VARIABLE);
-	int saved = errno, fd = value ? open_board(value) : -1;
-	struct board *board;
+	const char *value = secure_getenv(MAILBOX_VARIABLE);
+	int saved = errno, fd = value ? open_mailbox(value) : -1;
+	struct mailbox *mailbox;
 
 	if (fd >= 0) {
 		/* Not mmap(), which the allocation tracker takes over. */
-		board = (void *)syscall(SYS_mmap, NULL, sizeof(*board), PROT_READ | PROT_WRITE,
-					MAP_SHARED, fd, 0);
+		mailbox = (void *)syscall(SYS_mmap, NULL, sizeof(*mailbox), PROT_READ | PROT_WRITE,
+					  MAP_SHARED, fd, 0);
 		close(fd);
 		forked();
-		if (board != MAP_FAILED && board->version == BOARD_VERSION &&
+		if (mailbox != MAP_FAILED && mailbox->version == MAILBOX_VERSION &&
 		    !pthread_atfork(NULL, NULL, forked))
-			tieremu_board = board;
+			tieremu_mailbox = mailbox;
 	}
 	errno = saved;
 }
@@ -69,33 +69,33 @@ void tieremu_wake(void)
 {
 	int saved = errno;
 
-	kill(tieremu_board->recorder, BOARD_SIGNAL);
+	kill(tieremu_mailbox->recorder, MAILBOX_SIGNAL);
 	errno = saved;
 }
 
 /* Returns the note's number plus one, or 0 if there was no room. */
 static uint64_t try_post(struct note *note)
 {
-	struct board *board = tieremu_board;
-	uint64_t number = board->begun, waiting;
+	struct mailbox *mailbox = tieremu_mailbox;
+	uint64_t number = mailbox->begun, waiting;
 	struct place *place;
 
 	note->ns = tieremu_now();
 	note->pid = process;
 	note->thread = thread = thread ?: gettid();
 	do {
-		waiting = number - board->taken;
-		if ((int64_t)waiting >= BOARD_NOTES)
+		waiting = number - mailbox->taken;
+		if ((int64_t)waiting >= MAILBOX_NOTES)
 			return 0;
-	} while (!atomic_compare_exchange_weak(&board->begun, &number, number + 1));
+	} while (!atomic_compare_exchange_weak(&mailbox->begun, &number, number + 1));
 
-	place = &board->places[number % BOARD_NOTES];
+	place = &mailbox->places[number % MAILBOX_NOTES];
 	place->note = *note;
 	/* What the write cost, such as a page fault, is no part of the phase. */
 	if (note->kind == NOTE_START)
 		place->note.ns = tieremu_now();
 	atomic_store_explicit(&place->written, number + 1, memory_order_release);
-	if (waiting == BOARD_NOTES / 4)
+	if (waiting == MAILBOX_NOTES / 4)
 		tieremu_wake();
 	return number + 1;
 }
@@ -103,18 +103,18 @@ static uint64_t try_post(struct note *note)
 void tieremu_post(struct note *note)
 {
 	if (!try_post(note))
-		tieremu_board->lost_notes++;
+		tieremu_mailbox->lost_notes++;
 }
 
 int tieremu_ask(struct note *note)
 {
-	struct board *board = tieremu_board;
+	struct mailbox *mailbox = tieremu_mailbox;
 	int saved = errno, result = ESRCH;
 	uint64_t ticket = 0;
 
-	while (!board->closed && !kill(board->recorder, BOARD_SIGNAL)) {
-		bool was_taken = ticket && board->taken >= ticket;
-		uint64_t answer = board->answers[ticket % BOARD_ANSWERS];
+	while (!mailbox->closed && !kill(mailbox->recorder, MAILBOX_SIGNAL)) {
+		bool was_taken = ticket && mailbox->taken >= ticket;
+		uint64_t answer = mailbox->answers[ticket % MAILBOX_ANSWERS];
 
 		if (ticket && answer >> 16 == ticket) {
 			result = answer & 0xffff;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The program's side of the board. None of this allocates, or changes errno unless it says so. */
+/* The program's side of the mailbox. None of this allocates, or changes errno unless it says so. */
 #ifndef TIEREMU_NOTES_H
 #define TIEREMU_NOTES_H
 
@@ -9,7 +9,7 @@
 #pragma GCC visibility push(hidden)
 
 /* NULL outside `tieremu run` and `profile`. */
-extern struct board *tieremu_board;
+extern struct mailbox *tieremu_mailbox;
 
 /* Fills in the time and the sender. A note that finds no room is counted, and lost. */
 void tieremu_post(struct note *note);

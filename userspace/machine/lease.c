@@ -184,7 +184,7 @@ static int set_up(const struct lease *lease, const struct limits *limits)
 		return -1;
 	if (lease->by_waste)
 		own.local_bytes = NO_LIMIT;
-	if (link_model_borrow(&lease->link, lease->name) ||
+	if (link_model_set_for_job(&lease->link, lease->name) ||
 	    job_start(lease->name, lease->cgroup.s, &own, lease->sensor))
 		return -1;
 	return lease->by_waste ? waste_set(limits->local_bytes) : 0;

@@ -29,7 +29,7 @@ struct lease {
 	/* @origin is a Slurm task's, whose step has a relay. */
 	bool in_step;
 	enum sensor sensor;
-	/* Borrowed for as long as there is a job. */
+	/* Set for as long as there is a job. */
 	struct link_model link;
 	/* The cap is the node-wide balloon, not the job's own. */
 	bool by_waste;
@@ -57,7 +57,7 @@ int lease_check_cpus(const struct lease *lease, const struct idset *asked,
 int lease_need_owner(const struct lease *lease);
 /* Calls @visit for each lease that has a record, until one is not 0. */
 int lease_for_each(int (*visit)(const struct lease *lease, void *context), void *context);
-/* Where the steward of a Slurm step listens. The file goes with the record. */
+/* Where the server of a Slurm step listens. The file goes with the record. */
 struct path lease_socket(const char *name);
 bool lease_is_step(const char *name);
 bool lease_is_held(const struct lease *lease);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a capture needs to know of the machine, and what it borrows from it. */
+/* What a capture needs to know of the machine, and what it changes there. */
 #ifndef TIEREMU_MACHINE_LINK_COUNTERS_H
 #define TIEREMU_MACHINE_LINK_COUNTERS_H
 

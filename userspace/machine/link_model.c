@@ -68,7 +68,7 @@ int link_model_set(const struct link_model *model)
 {
 	if (!model->bytes_per_s)
 		return 0;
-	/* Or the end of the job that borrowed it would undo this. */
+	/* Or the end of the job that set it would undo this. */
 	return journal_unset(LINK_RATE) ?: journal_unset(CURVE) ?: write_model(model);
 }
 
@@ -93,7 +93,7 @@ static bool find_other_job(const char *job, struct path *other)
 	return other->s[0];
 }
 
-int link_model_borrow(const struct link_model *model, const char *job)
+int link_model_set_for_job(const struct link_model *model, const char *job)
 {
 	struct link_model now;
 	struct path other;

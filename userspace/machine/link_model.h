@@ -28,7 +28,7 @@ int link_model_read(struct link_model *model, struct link_load *load);
 /* Until it is set again, or the module goes. */
 int link_model_set(const struct link_model *model);
 /* Until link_model_return(). Refused if it would change the link under any job but @job. */
-int link_model_borrow(const struct link_model *model, const char *job);
+int link_model_set_for_job(const struct link_model *model, const char *job);
 /* Does nothing while there is a job, other than a Slurm step's own. */
 int link_model_return(void);
 

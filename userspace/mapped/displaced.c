@@ -18,8 +18,8 @@
 #define WINDOW_PAGES 4096
 #define WINDOW_BYTES ((uint64_t)WINDOW_PAGES * SMALL_PAGE_BYTES)
 
-struct lent_file {
-	LIST_ENTRY(lent_file) link;
+struct moved_file {
+	LIST_ENTRY(moved_file) link;
 	dev_t device;
 	ino_t inode;
 	int fd;
@@ -28,21 +28,21 @@ struct lent_file {
 	bool renewed;
 };
 
-struct lent_pool {
-	LIST_ENTRY(lent_pool) link;
+struct grown_pool {
+	LIST_ENTRY(grown_pool) link;
 	int node;
 	uint64_t page_bytes;
 	uint64_t pages;
 };
 
-static struct path pool_file(const struct lent_pool *pool, const char *name)
+static struct path pool_file(const struct grown_pool *pool, const char *name)
 {
 	return path("/sys/devices/system/node/node%d/hugepages/hugepages-%" PRIu64 "kB/%s",
 		    pool->node, pool->page_bytes / KIB, name);
 }
 
 /* Surplus pages go by themselves, as do those in use that a smaller pool has no room for. */
-static uint64_t pool_size(const struct lent_pool *pool)
+static uint64_t pool_size(const struct grown_pool *pool)
 {
 	uint64_t all = 0, surplus = 0;
 
@@ -52,7 +52,7 @@ static uint64_t pool_size(const struct lent_pool *pool)
 }
 
 /* Other jobs may be at it too. The lock is on a file of the node's that only root can open. */
-static void resize_pool(struct lent_pool *pool, int64_t change)
+static void resize_pool(struct grown_pool *pool, int64_t change)
 {
 	int lock = open(path("/sys/devices/system/node/node%d/compact", pool->node).s,
 			O_WRONLY | O_CLOEXEC);
@@ -66,12 +66,12 @@ static void resize_pool(struct lent_pool *pool, int64_t change)
 }
 
 /* Each page that moves frees one that the job can take again, so it must end somewhere. */
-static bool may_grow(const struct lent_pool *pool, uint64_t pages, const struct tiers *tiers)
+static bool may_grow(const struct grown_pool *pool, uint64_t pages, const struct tiers *tiers)
 {
 	uint64_t local = 0, there;
 
 	idset_for_each(node, &tiers->local_nodes) {
-		struct lent_pool other = { .node = node, .page_bytes = pool->page_bytes };
+		struct grown_pool other = { .node = node, .page_bytes = pool->page_bytes };
 
 		local += read_u64(pool_file(&other, "nr_hugepages").s, &there) ? 0 : there;
 	}
@@ -79,49 +79,51 @@ static bool may_grow(const struct lent_pool *pool, uint64_t pages, const struct 
 }
 
 /* With no free page there, the kernel would move the pool's own page to that node for good. */
-static bool take_huge_pages(struct loans *loans, uint64_t page_bytes, int node, uint64_t count)
+static bool take_huge_pages(struct displaced *displaced, uint64_t page_bytes, int node,
+			    uint64_t count)
 {
-	struct lent_pool *pool;
+	struct grown_pool *pool;
 	uint64_t spare = 0;
 
-	LIST_FOREACH(pool, &loans->pools, link)
+	LIST_FOREACH(pool, &displaced->pools, link)
 	if (pool->node == node && pool->page_bytes == page_bytes)
 		break;
 	if (!pool) {
 		pool = allocate(1, sizeof(*pool));
-		*pool = (struct lent_pool){ .node = node, .page_bytes = page_bytes };
-		LIST_INSERT_HEAD(&loans->pools, pool, link);
+		*pool = (struct grown_pool){ .node = node, .page_bytes = page_bytes };
+		LIST_INSERT_HEAD(&displaced->pools, pool, link);
 	}
 	read_u64(pool_file(pool, "free_hugepages").s, &spare);
-	if (spare < count && may_grow(pool, count - spare, loans->tiers))
+	if (spare < count && may_grow(pool, count - spare, displaced->tiers))
 		resize_pool(pool, count - spare);
 	return !read_u64(pool_file(pool, "free_hugepages").s, &spare) && spare >= count;
 }
 
-static struct lent_file *find_file(const struct loans *loans, const struct mapped_file *file)
+static struct moved_file *find_file(const struct displaced *displaced,
+				    const struct mapped_file *file)
 {
-	struct lent_file *lent;
+	struct moved_file *moved;
 
-	LIST_FOREACH(lent, &loans->files, link)
-	if (lent->device == file->mappings->device && lent->inode == file->mappings->inode)
+	LIST_FOREACH(moved, &displaced->files, link)
+	if (moved->device == file->mappings->device && moved->inode == file->mappings->inode)
 		break;
-	return lent;
+	return moved;
 }
 
-static struct lent_file *add_file(struct loans *loans, const struct mapped_file *file)
+static struct moved_file *add_file(struct displaced *displaced, const struct mapped_file *file)
 {
 	int fd = mapped_open(file);
-	struct lent_file *lent;
+	struct moved_file *moved;
 
 	if (fd < 0)
 		return NULL;
-	lent = allocate(1, sizeof(*lent));
-	*lent = (struct lent_file){ .device = file->mappings->device,
-				    .inode = file->mappings->inode,
-				    .fd = fd,
-				    .renewed = true };
-	LIST_INSERT_HEAD(&loans->files, lent, link);
-	return lent;
+	moved = allocate(1, sizeof(*moved));
+	*moved = (struct moved_file){ .device = file->mappings->device,
+				      .inode = file->mappings->inode,
+				      .fd = fd,
+				      .renewed = true };
+	LIST_INSERT_HEAD(&displaced->files, moved, link);
+	return moved;
 }
 
 static int by_offset(const void *a, const void *b)
@@ -129,31 +131,31 @@ static int by_offset(const void *a, const void *b)
 	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static bool add_window(struct lent_file *lent, uint64_t offset)
+static bool add_window(struct moved_file *moved, uint64_t offset)
 {
-	return tsearch((void *)(offset - offset % WINDOW_BYTES), &lent->windows, by_offset);
+	return tsearch((void *)(offset - offset % WINDOW_BYTES), &moved->windows, by_offset);
 }
 
-bool loans_take(struct loans *loans, const struct page_batch *batch, int node, int count)
+bool displaced_add(struct displaced *displaced, const struct page_batch *batch, int node, int count)
 {
 	const struct mapped_file *file = batch->file;
-	struct lent_file *lent;
+	struct moved_file *moved;
 
 	if (!is_still_mapped(file))
 		return false;
 	if (is_hugetlb(file))
-		return take_huge_pages(loans, file->page_bytes, node, count);
-	lent = find_file(loans, file) ?: add_file(loans, file);
-	return lent && add_window(lent, batch->offset) &&
-	       add_window(lent, batch->offset + (BATCH_PAGES - 1) * file->page_bytes);
+		return take_huge_pages(displaced, file->page_bytes, node, count);
+	moved = find_file(displaced, file) ?: add_file(displaced, file);
+	return moved && add_window(moved, batch->offset) &&
+	       add_window(moved, batch->offset + (BATCH_PAGES - 1) * file->page_bytes);
 }
 
-void loans_renew(struct loans *loans, const struct mapped_file *file)
+void displaced_renew(struct displaced *displaced, const struct mapped_file *file)
 {
-	struct lent_file *lent = find_file(loans, file);
+	struct moved_file *moved = find_file(displaced, file);
 
-	if (lent)
-		lent->renewed = true;
+	if (moved)
+		moved->renewed = true;
 }
 
 /* Only mapped pages can be moved. Returns those that are cached, having read nothing. */
@@ -229,39 +231,39 @@ static void return_window(int fd, off_t offset, const struct tiers *tiers)
 		posix_fadvise(fd, offset, WINDOW_BYTES, POSIX_FADV_DONTNEED);
 }
 
-static void return_file(struct lent_file *lent, const struct tiers *tiers)
+static void return_file(struct moved_file *moved, const struct tiers *tiers)
 {
-	while (lent->windows) {
-		void *offset = *(void **)lent->windows;
+	while (moved->windows) {
+		void *offset = *(void **)moved->windows;
 
-		return_window(lent->fd, (off_t)offset, tiers);
-		tdelete(offset, &lent->windows, by_offset);
+		return_window(moved->fd, (off_t)offset, tiers);
+		tdelete(offset, &moved->windows, by_offset);
 	}
-	close(lent->fd);
-	LIST_REMOVE(lent, link);
-	free(lent);
+	close(moved->fd);
+	LIST_REMOVE(moved, link);
+	free(moved);
 }
 
-void loans_expire(struct loans *loans)
+void displaced_expire(struct displaced *displaced)
 {
-	for (struct lent_file *lent = LIST_FIRST(&loans->files), *next; lent; lent = next) {
-		next = LIST_NEXT(lent, link);
-		if (lent->renewed)
-			lent->renewed = false;
+	for (struct moved_file *moved = LIST_FIRST(&displaced->files), *next; moved; moved = next) {
+		next = LIST_NEXT(moved, link);
+		if (moved->renewed)
+			moved->renewed = false;
 		else
-			return_file(lent, loans->tiers);
+			return_file(moved, displaced->tiers);
 	}
 }
 
-void loans_return(struct loans *loans)
+void displaced_restore(struct displaced *displaced)
 {
-	while (!LIST_EMPTY(&loans->files))
-		loans_expire(loans);
-	for (struct lent_pool *pool = LIST_FIRST(&loans->pools), *next; pool; pool = next) {
+	while (!LIST_EMPTY(&displaced->files))
+		displaced_expire(displaced);
+	for (struct grown_pool *pool = LIST_FIRST(&displaced->pools), *next; pool; pool = next) {
 		next = LIST_NEXT(pool, link);
 		if (pool->pages)
 			resize_pool(pool, -(int64_t)pool->pages);
 		free(pool);
 	}
-	LIST_INIT(&loans->pools);
+	LIST_INIT(&displaced->pools);
 }

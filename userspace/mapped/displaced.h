@@ -11,18 +11,19 @@
 #include "base/tiers.h"
 #include "mapped/pages.h"
 
-struct loans {
+struct displaced {
 	const struct tiers *tiers;
-	LIST_HEAD(, lent_file) files;
-	LIST_HEAD(, lent_pool) pools;
+	LIST_HEAD(, moved_file) files;
+	LIST_HEAD(, grown_pool) pools;
 };
 
 /* Call before @count pages of @batch go to @node. Returns false if they must not. */
-bool loans_take(struct loans *loans, const struct page_batch *batch, int node, int count);
+bool displaced_add(struct displaced *displaced, const struct page_batch *batch, int node,
+		   int count);
 /* Notes that the job still maps @file. */
-void loans_renew(struct loans *loans, const struct mapped_file *file);
+void displaced_renew(struct displaced *displaced, const struct mapped_file *file);
 /* Brings home the files that were not renewed since the last call. */
-void loans_expire(struct loans *loans);
-void loans_return(struct loans *loans);
+void displaced_expire(struct displaced *displaced);
+void displaced_restore(struct displaced *displaced);
 
 #endif

@@ -32,7 +32,7 @@ struct mover {
 	const struct lease *lease;
 	ino_t job_id;
 	struct tiers tiers;
-	struct loans loans;
+	struct displaced displaced;
 	struct limits limits;
 	int last_node;
 	/* Of its mappings, as they were last looked at. */
@@ -94,7 +94,7 @@ static int move_out(struct mover *mover, struct page_batch *batch, int count)
 	int node = next_remote_node(mover), targets[BATCH_PAGES], moved = 0;
 	struct mapped_bytes bytes = mover->told;
 
-	if (!loans_take(&mover->loans, batch, node, count))
+	if (!displaced_add(&mover->displaced, batch, node, count))
 		return 0;
 	for (int i = 0; i < count; i++)
 		targets[i] = node;
@@ -172,7 +172,7 @@ static void take_file(const struct mapped_file *file, void *context)
 	struct pass *pass = context;
 
 	pass->has_files = true;
-	loans_renew(&pass->mover->loans, file);
+	displaced_renew(&pass->mover->displaced, file);
 	if (!pass->was_cut)
 		mapped_for_each_batch(file, take_batch, pass);
 }
@@ -242,7 +242,7 @@ static uint64_t settle(struct mover *mover)
 	if (pass.was_cut || is_over(mover))
 		return 0;
 	tell(mover, pass.found);
-	loans_expire(&mover->loans);
+	displaced_expire(&mover->displaced);
 	return pause;
 }
 
@@ -297,7 +297,7 @@ static void stand_apart(void)
 static void serve(const struct lease *lease, ino_t job_id)
 {
 	struct mover mover = {
-		.lease = lease, .job_id = job_id, .loans.tiers = &mover.tiers, .last_node = -1
+		.lease = lease, .job_id = job_id, .displaced.tiers = &mover.tiers, .last_node = -1
 	};
 
 	stand_apart();
@@ -306,7 +306,7 @@ static void serve(const struct lease *lease, ino_t job_id)
 	/* Whoever has attached a shell may log out, and must not take this along. */
 	cgroup_enter("", getpid());
 	follow(&mover);
-	loans_return(&mover.loans);
+	displaced_restore(&mover.displaced);
 	if (lease->own_cgroup)
 		drop_remote_cache(lease->cgroup.s, &mover.tiers);
 }

@@ -32,7 +32,7 @@ __attribute__((constructor(102))) static void begin(void)
 	int saved = errno;
 	void *frame;
 
-	if (tieremu_board && tieremu_board->wants_objects) {
+	if (tieremu_mailbox && tieremu_mailbox->wants_objects) {
 		/* The first call loads the unwinder, which is not safe inside an allocator. */
 		backtrace(&frame, 1);
 		pthread_atfork(NULL, NULL, forked);
@@ -50,7 +50,7 @@ static struct bucket *bucket_of(const void *object)
 /* Returns whether a flag has placed it. */
 static bool apply_rules(struct note *note)
 {
-	struct board_site *site = &tieremu_board->sites[note->site];
+	struct mailbox_site *site = &tieremu_mailbox->sites[note->site];
 	int error;
 
 	if (!site->verdict)
@@ -59,7 +59,7 @@ static bool apply_rules(struct note *note)
 		return false;
 	error = tieremu_bind((void *)note->address, note->bytes, site->verdict - 1);
 	if (error)
-		tieremu_board->placement_error = error;
+		tieremu_mailbox->placement_error = error;
 	return !error;
 }
 
@@ -74,11 +74,11 @@ static bool announce(void *object, size_t bytes, bool may_place)
 	busy = true;
 	site = site_of_caller();
 	if (site < 0) {
-		tieremu_board->untracked_objects++;
+		tieremu_mailbox->untracked_objects++;
 	} else {
 		note.site = site;
 		tieremu_post(&note);
-		placed = may_place && tieremu_board->has_rules && apply_rules(&note);
+		placed = may_place && tieremu_mailbox->has_rules && apply_rules(&note);
 	}
 	busy = false;
 	pthread_setcancelstate(cancel, NULL);
@@ -101,7 +101,7 @@ void object_allocated(void *object, size_t bytes)
 			return;
 		}
 	}
-	tieremu_board->untracked_objects++;
+	tieremu_mailbox->untracked_objects++;
 }
 
 /* The allocator may hand the pages to another object, which must not inherit their tier. */

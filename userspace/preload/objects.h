@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The index on the board of the caller's stack, or -1 if its tables are full. */
+/* The index in the mailbox of the caller's stack, or -1 if its tables are full. */
 int site_of_caller(void);
 
 void object_allocated(void *object, size_t bytes);

@@ -51,7 +51,8 @@ static int module_index(const char *name)
 	whole_path(name, path);
 	hash = hash_of(path, strlen(path));
 	for (uint64_t i = 0; i < PROBES; i++) {
-		struct board_module *module = &tieremu_board->modules[(hash + i) % BOARD_MODULES];
+		struct mailbox_module *module =
+			&tieremu_mailbox->modules[(hash + i) % MAILBOX_MODULES];
 
 		if (!claim(&module->hash, hash))
 			continue;
@@ -59,7 +60,7 @@ static int module_index(const char *name)
 			memcpy(module->path, path, sizeof(path));
 			module->whole = true;
 		}
-		return module - tieremu_board->modules;
+		return module - tieremu_mailbox->modules;
 	}
 	return -1;
 }
@@ -74,7 +75,7 @@ static const struct link_map *module_at(void *address)
 
 static void read_frames(uint64_t *frames)
 {
-	const struct link_map *own = module_at(&tieremu_board);
+	const struct link_map *own = module_at(&tieremu_mailbox);
 	void *stack[OWN_FRAMES + SITE_FRAMES];
 	int depth = backtrace(stack, OWN_FRAMES + SITE_FRAMES), count = 0;
 
@@ -100,7 +101,7 @@ int site_of_caller(void)
 	read_frames(frames);
 	hash = hash_of(frames, sizeof(frames));
 	for (uint64_t i = 0; i < PROBES; i++) {
-		struct board_site *site = &tieremu_board->sites[(hash + i) % BOARD_SITES];
+		struct mailbox_site *site = &tieremu_mailbox->sites[(hash + i) % MAILBOX_SITES];
 
 		if (!claim(&site->hash, hash))
 			continue;
@@ -108,7 +109,7 @@ int site_of_caller(void)
 			memcpy(site->frames, frames, sizeof(frames));
 			site->whole = true;
 		}
-		return site - tieremu_board->sites;
+		return site - tieremu_mailbox->sites;
 	}
 	return -1;
 }

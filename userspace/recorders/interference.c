@@ -38,9 +38,9 @@ int neighbour_begin(struct run *run, int meter_fd)
 	close(meter_fd);
 	if (!neighbour->meter)
 		return -1;
-	if (run->order.loi_range.period_ns)
+	if (run->request.loi_range.period_ns)
 		folder_add_table(&run->folder, TABLE_LOI);
-	if (run->order.ic) {
+	if (run->request.ic) {
 		folder_add_table(&run->folder, TABLE_IC);
 		ic_init(&neighbour->ic, neighbour->meter->idle_bytes_per_s);
 		neighbour->had_company = has_company();
@@ -63,9 +63,9 @@ uint64_t neighbour_bytes(const struct neighbour *neighbour)
 
 void neighbour_add_rows(struct run *run, uint64_t bytes)
 {
-	const struct loi_range *range = &run->order.loi_range;
+	const struct loi_range *range = &run->request.loi_range;
 	struct neighbour *neighbour = &run->neighbour;
-	double ic = run->order.ic ? ic_advance(&neighbour->ic, bytes, run->wall_ns) : NAN;
+	double ic = run->request.ic ? ic_advance(&neighbour->ic, bytes, run->wall_ns) : NAN;
 
 	if (!isnan(ic))
 		folder_append(&run->folder, TABLE_IC,
@@ -88,9 +88,9 @@ void neighbour_end(struct neighbour *neighbour)
 
 const char *neighbour_why_no_ic(const struct run *run)
 {
-	const struct interference *probe = &run->receipt.interference;
+	const struct interference *probe = &run->outcome.interference;
 
-	if (!run->order.ic)
+	if (!run->request.ic)
 		return "it was not asked for";
 	if (isnan(probe->bytes_per_s))
 		return probe->reason;
@@ -105,19 +105,19 @@ const char *neighbour_why_no_ic(const struct run *run)
 
 void neighbour_settings_to_json(const struct run *run, json_object *settings)
 {
-	const struct order *order = &run->order;
+	const struct job_request *request = &run->request;
 
 	json_put_double(settings, "loi",
-			order->ic || order->loi_range.period_ns ? NAN : order->loi);
-	loi_range_to_json(&order->loi_range, settings);
-	json_put_bool(settings, "ic", order->ic);
+			request->ic || request->loi_range.period_ns ? NAN : request->loi);
+	loi_range_to_json(&request->loi_range, settings);
+	json_put_bool(settings, "ic", request->ic);
 }
 
 static void put_interference(const struct run *run, json_object *object)
 {
-	struct interference achieved = run->receipt.interference;
+	struct interference achieved = run->outcome.interference;
 
-	if (run->order.ic)
+	if (run->request.ic)
 		interference_missing(&achieved, "the probe ran in place of the injectors");
 	json_put_double(object, "loi_asked", achieved.loi_asked);
 	json_put_double(object, "loi_achieved", achieved.loi);
@@ -163,7 +163,7 @@ static void put_ic(const struct run *run, json_object *result)
 
 void neighbour_to_json(const struct run *run, json_object *result)
 {
-	const struct interference *achieved = &run->receipt.interference;
+	const struct interference *achieved = &run->outcome.interference;
 
 	put_interference(run, json_put_object(result, "interference"));
 	put_ic(run, result);
@@ -183,10 +183,10 @@ static struct path ic_text(json_object *ic)
 
 static void print_injectors(FILE *stream, const struct run *run)
 {
-	const struct interference *achieved = &run->receipt.interference;
-	const struct loi_range *range = &run->order.loi_range;
+	const struct interference *achieved = &run->outcome.interference;
+	const struct loi_range *range = &run->request.loi_range;
 	struct path asked = range->period_ns ? path("LoI %g..%g", range->low, range->high)
-					     : path("LoI %g", run->order.loi);
+					     : path("LoI %g", run->request.loi);
 
 	print_row(stream, "interference", asked.s,
 		  isnan(achieved->loi)
@@ -201,8 +201,8 @@ static void print_injectors(FILE *stream, const struct run *run)
 
 void print_neighbour(FILE *stream, const struct run *run, json_object *result)
 {
-	if (run->order.ic)
+	if (run->request.ic)
 		print_row(stream, "IC", "", ic_text(json_get(result, "ic")).s);
-	else if (!isnan(run->order.loi))
+	else if (!isnan(run->request.loi))
 		print_injectors(stream, run);
 }

@@ -9,29 +9,29 @@
 #include "selftest/runner.h"
 
 /* From the first local CPU, over the memory of @nodes. */
-static int chase_on(struct stage *stage, const struct idset *nodes, struct slice *slice,
+static int chase_on(struct runner *runner, const struct idset *nodes, struct slice *slice,
 		    struct job_stats *stats)
 {
-	struct tiers tiers = stage->tiers;
-	const struct actor actor = {
+	struct tiers tiers = runner->tiers;
+	const struct worker worker = {
 		.pattern = PATTERN_CHASE,
 		.bytes = probe_bytes(&tiers.local_cpus, nodes),
 		.remote_percent = 100,
 		.cpu = idset_next(&tiers.local_cpus, -1),
-		.cgroup = stage->leases[0].cgroup.s,
+		.cgroup = runner->leases[0].cgroup.s,
 	};
 
 	tiers.remote_nodes = *nodes;
-	return cast_start(&stage->cast, &actor, 1, &tiers) ?: job_set_latency(stage->leases[0].name, 1) ?:
-	       cast_slice(&stage->cast, (struct cue){ .ns = 100 * NS_PER_MS }, slice) ?: job_read_stats(stage->leases[0].name, stats);
+	return workers_start(&runner->workers, &worker, 1, &tiers) ?: job_set_latency(runner->leases[0].name, 1) ?:
+	       workers_slice(&runner->workers, (struct slice_plan){ .ns = 100 * NS_PER_MS }, slice) ?: job_read_stats(runner->leases[0].name, stats);
 }
 
 static int chase(const struct idset *nodes, struct slice *slice, struct job_stats *stats)
 {
-	struct stage stage;
-	int result = stage_open(&stage) ?: chase_on(&stage, nodes, slice, stats);
+	struct runner runner;
+	int result = runner_open(&runner) ?: chase_on(&runner, nodes, slice, stats);
 
-	stage_close(&stage);
+	runner_close(&runner);
 	if (!result && stats->fallback_ns > stats->run_ns / 2)
 		return fail(
 			"its events do not run: the PMU lacks them, or perf or PCM holds its counters");

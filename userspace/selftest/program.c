@@ -38,7 +38,7 @@ static int measure_tiers(struct program_test *test)
 	struct socket_runs *runs = &test->runs;
 	struct bandwidths peaks = { NAN, NAN };
 
-	if (measure_latency_gap(&settings->order.cpus, &tiers->local_nodes, &tiers->remote_nodes,
+	if (measure_latency_gap(&settings->request.cpus, &tiers->local_nodes, &tiers->remote_nodes,
 				&runs->local_ns, &runs->gap_ns))
 		return -1;
 	/* The job's own CPUs may be too few to fill the link. */
@@ -76,7 +76,7 @@ static int run_once(struct program_test *test, const char *way, struct limits li
 	struct run run = *test->settings;
 	int status;
 
-	run.order.limits = limits;
+	run.request.limits = limits;
 	status = run_job(&run);
 	if (run.finished && (status || run.interrupted)) {
 		record_error("a run ended with status %d, so there is no self-test", status);
@@ -118,14 +118,15 @@ static int run_round(struct program_test *test, bool with_emulated)
 	static const char *const names[NR_WAYS] = { "local", "remote", "emulated" };
 	struct socket_runs *runs = &test->runs;
 	int round = runs->nr_rounds, status = 0;
-	const enum way order[NR_WAYS] = { round % 2 ? WAY_LOCAL : WAY_REMOTE,
-					  round % 2 ? WAY_REMOTE : WAY_LOCAL, WAY_EMULATED };
+	const enum way request[NR_WAYS] = { round % 2 ? WAY_LOCAL : WAY_REMOTE,
+					    round % 2 ? WAY_REMOTE : WAY_LOCAL, WAY_EMULATED };
 
 	fprintf(stderr, "tieremu: round %d\n", round + 1);
 	for (int i = 0; !status && i < NR_WAYS - !with_emulated; i++)
-		status = run_once(test, names[order[i]],
-				  limits_of(runs, order[i] == WAY_REMOTE, order[i] == WAY_EMULATED),
-				  &runs->rounds[round][order[i]]);
+		status = run_once(
+			test, names[request[i]],
+			limits_of(runs, request[i] == WAY_REMOTE, request[i] == WAY_EMULATED),
+			&runs->rounds[round][request[i]]);
 	runs->nr_rounds++;
 	runs->nr_emulated += with_emulated;
 	return status;
@@ -207,7 +208,7 @@ int selftest_program(const struct run *settings, uint64_t rounds, const char *ou
 	int status, own_output;
 
 	test->settings = settings;
-	test->runs.sensor = settings->order.sensor;
+	test->runs.sensor = settings->request.sensor;
 	test->records = json_object_new_array();
 	test->input = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	if (check_step(settings) || (out && prepare_folder(out, &made)) ||

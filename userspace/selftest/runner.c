@@ -20,16 +20,16 @@
 /* Stands in for the target of an error that is only stated. */
 #define STATED_WIDTH 0.1
 
-int stage_open(struct stage *stage)
+int runner_open(struct runner *runner)
 {
 	const struct limits limits = NO_LIMITS;
 	int result = 0;
 	glob_t jobs;
 
-	*stage = (struct stage){ 0 };
-	if (tiers_read(&stage->tiers) || state_lock())
+	*runner = (struct runner){ 0 };
+	if (tiers_read(&runner->tiers) || state_lock())
 		return -1;
-	stage->tiers.local_cpus = nest_own_cpus(&stage->tiers.local_cpus);
+	runner->tiers.local_cpus = nest_own_cpus(&runner->tiers.local_cpus);
 	result = lease_end_abandoned();
 	job_list(&jobs);
 	if (jobs.gl_pathc)
@@ -37,47 +37,47 @@ int stage_open(struct stage *stage)
 			      jobs.gl_pathv[0]);
 	globfree(&jobs);
 
-	while (!result && stage->nr_leases < MAX_JOBS) {
-		struct lease *lease = &stage->leases[stage->nr_leases];
+	while (!result && runner->nr_leases < MAX_JOBS) {
+		struct lease *lease = &runner->leases[runner->nr_leases];
 
-		*lease = (struct lease){ .cpus = stage->tiers.local_cpus, .for_run = true };
+		*lease = (struct lease){ .cpus = runner->tiers.local_cpus, .for_run = true };
 		/* So that the trials may change the link, and the end of the jobs puts it back. */
 		lease->link.bytes_per_s = LINK_MAX_BYTES_PER_S;
-		snprintf(lease->name, sizeof(lease->name), "selftest-%d", stage->nr_leases + 1);
+		snprintf(lease->name, sizeof(lease->name), "selftest-%d", runner->nr_leases + 1);
 		result = lease_begin(lease, &limits);
-		stage->nr_leases += !result;
+		runner->nr_leases += !result;
 	}
 	state_unlock();
 	return result ?: write_limit(LINK_RATE, NO_LIMIT);
 }
 
-void stage_close(struct stage *stage)
+void runner_close(struct runner *runner)
 {
 	struct line cause = printable(last_error());
 
-	cast_stop(&stage->cast);
+	workers_stop(&runner->workers);
 	if (!state_lock())
-		while (stage->nr_leases)
-			lease_end(&stage->leases[--stage->nr_leases], true);
+		while (runner->nr_leases)
+			lease_end(&runner->leases[--runner->nr_leases], true);
 	state_unlock();
 	record_error("%s", cause.s);
 }
 
-static int cpu_of(const struct stage *stage, const struct role *role)
+static int cpu_of(const struct runner *runner, const struct role *role)
 {
-	int first = idset_next(&stage->tiers.local_cpus, -1);
+	int first = idset_next(&runner->tiers.local_cpus, -1);
 
-	return role->on_second_cpu ? idset_next(&stage->tiers.local_cpus, first) : first;
+	return role->on_second_cpu ? idset_next(&runner->tiers.local_cpus, first) : first;
 }
 
-bool stage_can_run(const struct stage *stage, const struct trial *trial)
+bool runner_can_run(const struct runner *runner, const struct trial *trial)
 {
-	return cpu_of(stage, &trial->roles[trial->nr_roles - 1]) >= 0;
+	return cpu_of(runner, &trial->roles[trial->nr_roles - 1]) >= 0;
 }
 
-static bool same_actors(const struct trial *a, const struct trial *b)
+static bool same_workers(const struct trial *a, const struct trial *b)
 {
-	for (int i = 0; i < MAX_ACTORS; i++) {
+	for (int i = 0; i < MAX_WORKERS; i++) {
 		const struct role *x = &a->roles[i], *y = &b->roles[i];
 
 		if (x->pattern != y->pattern || x->remote_percent != y->remote_percent ||
@@ -106,29 +106,29 @@ static uint64_t bytes_for(const struct tiers *tiers, const struct trial *trial,
 	return (uint64_t)fmin(5.0 * usual, 0.65 * room) / trial->nr_roles / MIB * MIB;
 }
 
-static int cast_for(struct stage *stage, const struct trial *trial)
+static int workers_for(struct runner *runner, const struct trial *trial)
 {
-	const struct tiers *tiers = &stage->tiers;
-	struct actor actors[MAX_ACTORS];
+	const struct tiers *tiers = &runner->tiers;
+	struct worker workers[MAX_WORKERS];
 
-	if (stage->cast_for && same_actors(stage->cast_for, trial))
+	if (runner->workers_for && same_workers(runner->workers_for, trial))
 		return 0;
 	for (int i = 0; i < trial->nr_roles; i++) {
 		const struct role *role = &trial->roles[i];
 
-		actors[i] = (struct actor){
+		workers[i] = (struct worker){
 			.pattern = role->pattern,
 			.bytes = bytes_for(tiers, trial, role),
 			.remote_percent = role->remote_percent,
-			.cpu = cpu_of(stage, role),
-			.cgroup = role->job ? stage->leases[role->job - 1].cgroup.s : NULL,
+			.cpu = cpu_of(runner, role),
+			.cgroup = role->job ? runner->leases[role->job - 1].cgroup.s : NULL,
 			.is_thread = role->is_thread,
 			.naps = role->naps,
 		};
 	}
-	cast_stop(&stage->cast);
-	stage->cast_for = trial;
-	return cast_start(&stage->cast, actors, trial->nr_roles, tiers);
+	workers_stop(&runner->workers);
+	runner->workers_for = trial;
+	return workers_start(&runner->workers, workers, trial->nr_roles, tiers);
 }
 
 static double triad_rate(const struct slice *slice)
@@ -146,22 +146,24 @@ static double asked_delay_ns(const struct trial *trial, const struct role *role)
 	return misses * trial->extra_ns[role->job - 1] * role->remote_percent / 100;
 }
 
-static int take_slice(struct stage *stage, const struct trial *trial, bool on, struct slice *slices)
+static int take_slice(struct runner *runner, const struct trial *trial, bool on,
+		      struct slice *slices)
 {
-	double stretch = on || trial->against_pauses ? stage->slowdown : 1;
+	double stretch = on || trial->against_pauses ? runner->slowdown : 1;
 	double own_delay_ns =
 		!on && trial->against_pauses ? asked_delay_ns(trial, trial->roles) : 0;
 
 	if (trial->nr_roles > 1 || trial->roles[0].naps)
 		stretch *= 2;
-	if (write_limit(LINK_RATE, on && trial->link_percent ? stage->link_bytes_per_s : NO_LIMIT))
+	if (write_limit(LINK_RATE, on && trial->link_percent ? runner->link_bytes_per_s : NO_LIMIT))
 		return -1;
 	for (int i = 0; i < MAX_JOBS; i++)
-		if (job_set_latency(stage->leases[i].name, on ? trial->extra_ns[i] : 0))
+		if (job_set_latency(runner->leases[i].name, on ? trial->extra_ns[i] : 0))
 			return -1;
-	return cast_slice(&stage->cast,
-			  (struct cue){ stretch * WARM_UP_NS, stretch * SLICE_NS, own_delay_ns },
-			  slices);
+	return workers_slice(
+		&runner->workers,
+		(struct slice_plan){ stretch * WARM_UP_NS, stretch * SLICE_NS, own_delay_ns },
+		slices);
 }
 
 /* Two on one CPU can only tell their own time from the other's by the CPU clock. */
@@ -178,7 +180,7 @@ static double undelayed_ns(const struct trial *trial, const struct role *role,
 	return step_ns(trial, off) - (trial->against_pauses ? asked_delay_ns(trial, role) : 0);
 }
 
-static double error_of(const struct stage *stage, const struct trial *trial,
+static double error_of(const struct runner *runner, const struct trial *trial,
 		       const struct role *role, const struct slice *off, const struct slice *on)
 {
 	double base = undelayed_ns(trial, role, off), asked = asked_delay_ns(trial, role);
@@ -192,52 +194,52 @@ static double error_of(const struct stage *stage, const struct trial *trial,
 	case GAUGE_CPU_SHARE:
 		return (double)on->cpu_ns / on->wall_ns * off->wall_ns / off->cpu_ns - 1;
 	case GAUGE_RATE:
-		return triad_rate(on) * trial->nr_roles / stage->link_bytes_per_s - 1;
+		return triad_rate(on) * trial->nr_roles / runner->link_bytes_per_s - 1;
 	default:
 		return 0;
 	}
 }
 
 /* Caches warm by steps, not by time, so a delayed slice is stretched to make about as many. */
-static int size_up(struct stage *stage, const struct trial *trial)
+static int size_up(struct runner *runner, const struct trial *trial)
 {
-	struct slice slices[MAX_ACTORS];
+	struct slice slices[MAX_WORKERS];
 	double slowdown;
 
-	stage->slowdown = 1;
-	if (take_slice(stage, trial, false, slices))
+	runner->slowdown = 1;
+	if (take_slice(runner, trial, false, slices))
 		return -1;
-	stage->link_bytes_per_s = 0;
+	runner->link_bytes_per_s = 0;
 	for (int i = 0; i < trial->nr_roles; i++)
-		stage->link_bytes_per_s += triad_rate(&slices[i]) * trial->link_percent / 100;
+		runner->link_bytes_per_s += triad_rate(&slices[i]) * trial->link_percent / 100;
 	slowdown =
 		1 + asked_delay_ns(trial, trial->roles) / undelayed_ns(trial, trial->roles, slices);
-	stage->slowdown = trial->link_percent ? 4 : fmin(slowdown, MAX_STRETCH);
+	runner->slowdown = trial->link_percent ? 4 : fmin(slowdown, MAX_STRETCH);
 	return 0;
 }
 
-int stage_run(struct stage *stage, const struct trial *trial, double narrowness,
-	      uint64_t longest_ns, struct outcome *outcome)
+int runner_run(struct runner *runner, const struct trial *trial, double narrowness,
+	       uint64_t longest_ns, struct outcome *outcome)
 {
-	double errors[MAX_ACTORS][MAX_PAIRS], bases[MAX_ACTORS][MAX_PAIRS];
+	double errors[MAX_WORKERS][MAX_PAIRS], bases[MAX_WORKERS][MAX_PAIRS];
 	bool narrow = false;
 	uint64_t deadline;
 
 	*outcome = (struct outcome){ 0 };
-	if (cast_for(stage, trial) || size_up(stage, trial))
+	if (workers_for(runner, trial) || size_up(runner, trial))
 		return -1;
 	deadline = now_ns() + longest_ns;
 	while (outcome->pairs < MIN_PAIRS ||
 	       (!narrow && outcome->pairs < MAX_PAIRS && now_ns() < deadline)) {
-		struct slice slices[2][MAX_ACTORS];
+		struct slice slices[2][MAX_WORKERS];
 		/* In turns, so that a drift favours neither. */
 		bool first = outcome->pairs % 2;
 		int pair = outcome->pairs++;
 
 		if (link_stop_is_pending())
 			return fail("stopped by a signal; nothing was saved");
-		if (take_slice(stage, trial, first, slices[first]) ||
-		    take_slice(stage, trial, !first, slices[!first]))
+		if (take_slice(runner, trial, first, slices[first]) ||
+		    take_slice(runner, trial, !first, slices[!first]))
 			return -1;
 		narrow = true;
 		for (int i = 0; i < trial->nr_roles; i++) {
@@ -245,7 +247,7 @@ int stage_run(struct stage *stage, const struct trial *trial, double narrowness,
 			struct interval *error = &outcome->errors[i];
 
 			errors[i][pair] =
-				error_of(stage, trial, role, &slices[false][i], &slices[true][i]);
+				error_of(runner, trial, role, &slices[false][i], &slices[true][i]);
 			bases[i][pair] = undelayed_ns(trial, role, &slices[false][i]);
 			*error = median_interval(errors[i], outcome->pairs);
 			outcome->base_step_ns[i] = median(bases[i], outcome->pairs);

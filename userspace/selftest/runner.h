@@ -7,13 +7,13 @@
 #include "machine/lease.h"
 #include "selftest/trials.h"
 
-struct stage {
+struct runner {
 	struct tiers tiers;
 	struct lease leases[MAX_JOBS];
 	int nr_leases;
-	struct cast cast;
-	/* The trial that the cast was started for. */
-	const struct trial *cast_for;
+	struct workers workers;
+	/* The trial that the workers were started for. */
+	const struct trial *workers_for;
 	uint64_t link_bytes_per_s;
 	/* Of a slice with the emulation on, as far as can be foreseen. */
 	double slowdown;
@@ -22,21 +22,21 @@ struct stage {
 struct outcome {
 	int pairs;
 	/* For each role. */
-	struct interval errors[MAX_ACTORS];
-	double base_step_ns[MAX_ACTORS];
+	struct interval errors[MAX_WORKERS];
+	double base_step_ns[MAX_WORKERS];
 };
 
-/* Call stage_close() after a failure too. */
-int stage_open(struct stage *stage);
-void stage_close(struct stage *stage);
+/* Call runner_close() after a failure too. */
+int runner_open(struct runner *runner);
+void runner_close(struct runner *runner);
 
 /* Whether the local tier has the CPUs for @trial. */
-bool stage_can_run(const struct stage *stage, const struct trial *trial);
+bool runner_can_run(const struct runner *runner, const struct trial *trial);
 /*
  * Takes pairs of slices until each interval is narrower than @narrowness times its target, or
  * @longest_ns have passed. Fails if a blocked SIGINT, SIGTERM or SIGHUP is pending.
  */
-int stage_run(struct stage *stage, const struct trial *trial, double narrowness,
-	      uint64_t longest_ns, struct outcome *outcome);
+int runner_run(struct runner *runner, const struct trial *trial, double narrowness,
+	       uint64_t longest_ns, struct outcome *outcome);
 
 #endif

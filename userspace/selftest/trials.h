@@ -7,7 +7,7 @@
 
 #define MAX_JOBS 2
 
-/* How an actor's error follows from a slice with the emulation off, and one with it on. */
+/* How a worker's error follows from a slice with the emulation off, and one with it on. */
 enum gauge {
 	/* It only keeps the other company. */
 	GAUGE_NONE,
@@ -40,9 +40,9 @@ struct trial {
 	const char *name;
 	const char *about;
 	uint64_t extra_ns[MAX_JOBS];
-	struct role roles[MAX_ACTORS];
+	struct role roles[MAX_WORKERS];
 	int nr_roles;
-	/* If not 0, the modelled link gets this share of what the actors reach without it. */
+	/* If not 0, the modelled link gets this share of what the workers reach without it. */
 	int link_percent;
 	/*
 	 * In place of running undelayed, the program spins for the delay itself. What any pause

@@ -17,7 +17,7 @@
 #define NAP_NS (5 * NS_PER_MS)
 
 struct part {
-	const struct actor *actor;
+	const struct worker *worker;
 	const struct tiers *tiers;
 	int socket;
 };
@@ -60,37 +60,37 @@ static struct slice act(struct pattern *pattern, uint64_t ns, bool naps, uint64_
 
 static int get_ready(const struct part *part, struct pattern *pattern)
 {
-	const struct actor *actor = part->actor;
-	uint64_t remote =
-		actor->bytes / PATTERN_MIN_BYTES * actor->remote_percent / 100 * PATTERN_MIN_BYTES;
+	const struct worker *worker = part->worker;
+	uint64_t remote = worker->bytes / PATTERN_MIN_BYTES * worker->remote_percent / 100 *
+			  PATTERN_MIN_BYTES;
 	struct idset cpu = { 0 };
 	struct buffer buffer;
 
-	idset_add(&cpu, actor->cpu);
-	if (run_on(&cpu) || buffer_map(&buffer, actor->bytes) ||
+	idset_add(&cpu, worker->cpu);
+	if (run_on(&cpu) || buffer_map(&buffer, worker->bytes) ||
 	    buffer_bind(&buffer, 0, remote, &part->tiers->remote_nodes) ||
-	    buffer_bind(&buffer, remote, actor->bytes - remote, &part->tiers->local_nodes))
+	    buffer_bind(&buffer, remote, worker->bytes - remote, &part->tiers->local_nodes))
 		return -1;
-	pattern_init(pattern, actor->pattern, &buffer);
+	pattern_init(pattern, worker->pattern, &buffer);
 	return 0;
 }
 
-/* The first message is an error, empty if the actor is ready. Each later one answers a cue. */
+/* The first message is an error, empty if the worker is ready. Each later one answers a plan. */
 static void *play(void *argument)
 {
 	const struct part *part = argument;
 	struct line error = { "" };
 	struct pattern pattern;
-	struct cue cue;
+	struct slice_plan plan;
 
 	if (get_ready(part, &pattern))
 		error = printable(last_error());
 	send(part->socket, &error, sizeof(error), MSG_NOSIGNAL);
-	while (!error.s[0] && recv(part->socket, &cue, sizeof(cue), 0) == sizeof(cue)) {
+	while (!error.s[0] && recv(part->socket, &plan, sizeof(plan), 0) == sizeof(plan)) {
 		struct slice slice;
 
-		act(&pattern, cue.warm_up_ns, part->actor->naps, cue.own_delay_ns);
-		slice = act(&pattern, cue.ns, part->actor->naps, cue.own_delay_ns);
+		act(&pattern, plan.warm_up_ns, part->worker->naps, plan.own_delay_ns);
+		slice = act(&pattern, plan.ns, part->worker->naps, plan.own_delay_ns);
 		send(part->socket, &slice, sizeof(slice), MSG_NOSIGNAL);
 	}
 	return NULL;
@@ -98,70 +98,71 @@ static void *play(void *argument)
 
 static void run_process(struct part *parts, int first, int count)
 {
-	const char *cgroup = parts[first].actor->cgroup;
+	const char *cgroup = parts[first].worker->cgroup;
 	pthread_t thread;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (cgroup && cgroup_enter(cgroup, getpid()))
 		_exit(1);
-	for (int i = first + 1; i < count && parts[i].actor->is_thread; i++)
+	for (int i = first + 1; i < count && parts[i].worker->is_thread; i++)
 		if (pthread_create(&thread, NULL, play, &parts[i]))
 			_exit(1);
 	play(&parts[first]);
 	_exit(0);
 }
 
-static int lost_actor(void)
+static int lost_worker(void)
 {
 	return fail("a test program was killed; free some memory in both tiers, and try again");
 }
 
-int cast_start(struct cast *cast, const struct actor *actors, int count, const struct tiers *tiers)
+int workers_start(struct workers *workers, const struct worker *each, int count,
+		  const struct tiers *tiers)
 {
-	struct part parts[MAX_ACTORS];
+	struct part parts[MAX_WORKERS];
 	struct line error;
 	int ends[2];
 
-	*cast = (struct cast){ 0 };
+	*workers = (struct workers){ 0 };
 	for (int i = 0; i < count; i++) {
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends))
 			return fail("cannot start a test program: %m");
-		cast->sockets[cast->count++] = ends[0];
-		parts[i] = (struct part){ &actors[i], tiers, ends[1] };
+		workers->sockets[workers->count++] = ends[0];
+		parts[i] = (struct part){ &each[i], tiers, ends[1] };
 	}
 	for (int i = 0; i < count; i++) {
-		if (!actors[i].is_thread && (cast->pids[i] = fork()) == 0)
+		if (!each[i].is_thread && (workers->pids[i] = fork()) == 0)
 			run_process(parts, i, count);
 		close(parts[i].socket);
 	}
 	for (int i = 0; i < count; i++) {
-		if (recv(cast->sockets[i], &error, sizeof(error), 0) != sizeof(error))
-			return lost_actor();
+		if (recv(workers->sockets[i], &error, sizeof(error), 0) != sizeof(error))
+			return lost_worker();
 		if (error.s[0])
 			return fail("%s", error.s);
 	}
 	return 0;
 }
 
-int cast_slice(const struct cast *cast, struct cue cue, struct slice *slices)
+int workers_slice(const struct workers *workers, struct slice_plan plan, struct slice *slices)
 {
-	for (int i = 0; i < cast->count; i++)
-		send(cast->sockets[i], &cue, sizeof(cue), MSG_NOSIGNAL);
-	for (int i = 0; i < cast->count; i++)
-		if (recv(cast->sockets[i], &slices[i], sizeof(*slices), 0) != sizeof(*slices))
-			return lost_actor();
+	for (int i = 0; i < workers->count; i++)
+		send(workers->sockets[i], &plan, sizeof(plan), MSG_NOSIGNAL);
+	for (int i = 0; i < workers->count; i++)
+		if (recv(workers->sockets[i], &slices[i], sizeof(*slices), 0) != sizeof(*slices))
+			return lost_worker();
 	return 0;
 }
 
-void cast_stop(struct cast *cast)
+void workers_stop(struct workers *workers)
 {
-	for (int i = 0; i < cast->count; i++) {
-		close(cast->sockets[i]);
-		if (cast->pids[i] > 0) {
-			kill(cast->pids[i], SIGKILL);
-			waitpid(cast->pids[i], NULL, 0);
+	for (int i = 0; i < workers->count; i++) {
+		close(workers->sockets[i]);
+		if (workers->pids[i] > 0) {
+			kill(workers->pids[i], SIGKILL);
+			waitpid(workers->pids[i], NULL, 0);
 		}
 	}
-	cast->count = 0;
+	workers->count = 0;
 }

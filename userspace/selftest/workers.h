@@ -11,26 +11,26 @@
 #include "base/tiers.h"
 #include "patterns/pattern.h"
 
-#define MAX_ACTORS 2
+#define MAX_WORKERS 2
 
-struct actor {
+struct worker {
 	enum pattern_kind pattern;
 	uint64_t bytes;
 	int remote_percent;
 	int cpu;
 	/* The cgroup to enter, or NULL. */
 	const char *cgroup;
-	/* A thread of the first actor's process, and not a process of its own. */
+	/* A thread of the first worker's process, and not a process of its own. */
 	bool is_thread;
 	/* Sleeps for half of the time. */
 	bool naps;
 };
 
-struct cue {
+struct slice_plan {
 	/* Before the slice, for debts and queues to settle. */
 	uint64_t warm_up_ns;
 	uint64_t ns;
-	/* The actor delays itself by this much a step, as a perfect emulator would. */
+	/* The worker delays itself by this much a step, as a perfect emulator would. */
 	uint64_t own_delay_ns;
 };
 
@@ -41,17 +41,18 @@ struct slice {
 	uint64_t cpu_ns;
 };
 
-struct cast {
+struct workers {
 	int count;
-	int sockets[MAX_ACTORS];
+	int sockets[MAX_WORKERS];
 	/* 0 for a thread. */
-	pid_t pids[MAX_ACTORS];
+	pid_t pids[MAX_WORKERS];
 };
 
-/* Returns once each actor has filled its memory. Call cast_stop() after a failure too. */
-int cast_start(struct cast *cast, const struct actor *actors, int count, const struct tiers *tiers);
+/* Returns once each worker has filled its memory. Call workers_stop() after a failure too. */
+int workers_start(struct workers *workers, const struct worker *each, int count,
+		  const struct tiers *tiers);
 /* All run at once. */
-int cast_slice(const struct cast *cast, struct cue cue, struct slice *slices);
-void cast_stop(struct cast *cast);
+int workers_slice(const struct workers *workers, struct slice_plan plan, struct slice *slices);
+void workers_stop(struct workers *workers);
 
 #endif

@@ -64,7 +64,7 @@ static struct spank_option options[OPTIONS] = {
 static char request[OPTIONS][VALUE_MAX + 32];
 static bool requested;
 static struct verdict *verdict;
-/* The steward holds the job until our end is shut. */
+/* The server holds the job until our end is shut. */
 static int ends[2] = { -1, -1 };
 static uint32_t forked_tasks, running_tasks;
 
@@ -196,7 +196,7 @@ static pid_t spawn(char **argv, int input, int output)
 }
 
 /* It ends when it has judged, and leaves a child that holds the job. */
-static int ask_steward(char **argv)
+static int ask_server(char **argv)
 {
 	int output = memfd_create("tieremu", MFD_CLOEXEC), status = -1;
 	pid_t pid;
@@ -229,7 +229,7 @@ static int begin_step(spank_t spank, int count, char **settings)
 	for (int i = 0; i < OPTIONS; i++)
 		if (request[i][0])
 			add_word(&words, "%s", request[i]);
-	result = words.incomplete ? fail("out of memory") : ask_steward(words.list);
+	result = words.incomplete ? fail("out of memory") : ask_server(words.list);
 	while (words.count)
 		free(words.list[--words.count]);
 	return result;

@@ -23,7 +23,8 @@ static void take_notes_until(struct profile *profile, struct run *run, uint64_t 
 {
 	struct note note;
 
-	for (int i = 0; i < BOARD_NOTES && desk_next(&run->desk, &note, run->finished); i++) {
+	for (int i = 0; i < MAILBOX_NOTES && mailbox_next(&run->reader, &note, run->finished);
+	     i++) {
 		if (note.ns > ns)
 			break;
 		phases_note(&profile->phases, &note);
@@ -31,7 +32,7 @@ static void take_notes_until(struct profile *profile, struct run *run, uint64_t 
 			sites_note(&profile->sites, &note);
 		if (note.kind == NOTE_LOADED)
 			tree_add(&profile->tree, note.pid);
-		desk_done(&run->desk, placement_serve(run, &note));
+		mailbox_done(&run->reader, placement_serve(run, &note));
 	}
 }
 
@@ -70,7 +71,7 @@ static void book(struct profile *profile, const struct scopes *scopes, const str
 		if (scope->bins.most)
 			bins_add(&scope->bins, access);
 		if (site >= 0 && !scope->site_accesses)
-			scope->site_accesses = allocate(BOARD_SITES, sizeof(double));
+			scope->site_accesses = allocate(MAILBOX_SITES, sizeof(double));
 		if (site >= 0)
 			scope->site_accesses[site] += access->count;
 	}

@@ -139,7 +139,7 @@ void objects_to_json(const struct profile *profile, const struct run *run, json_
 	json_object *objects = json_put_array(result, "objects");
 	json_object *advice = json_put_array(result, "advice");
 
-	for (size_t i = 0; i < BOARD_SITES; i++) {
+	for (size_t i = 0; i < MAILBOX_SITES; i++) {
 		json_object *object =
 			profile->sites.at[i].stack ? json_append_object(objects) : NULL;
 
@@ -157,7 +157,7 @@ void put_object_shares(const struct profile *profile, const struct scope *scope,
 {
 	json_object *objects = json_put_array(phase, "objects");
 
-	for (size_t i = 0; i < BOARD_SITES; i++) {
+	for (size_t i = 0; i < MAILBOX_SITES; i++) {
 		json_object *object;
 
 		if (!profile->sites.at[i].stack || !(share_of(scope, i) > 0))

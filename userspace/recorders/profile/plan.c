@@ -51,11 +51,11 @@ struct profile *profile_new(unsigned int parts, const char *events)
 
 static const char *why_no_sensor(const struct run *run, enum part part)
 {
-	if (part == PART_TRAFFIC && run->order.sensor == SENSOR_PMU)
+	if (part == PART_TRAFFIC && run->request.sensor == SENSOR_PMU)
 		return "the pmu sensor does not count local traffic; leave out --sensor";
 	if (run->jobless)
 		return run->why_jobless.s;
-	return run->order.limits.paged ? "the module's sensor does not watch a paged job" : NULL;
+	return run->request.limits.paged ? "the module's sensor does not watch a paged job" : NULL;
 }
 
 static enum source choose_source(struct profile *profile, const struct run *run, enum part part)
@@ -115,7 +115,7 @@ int profile_plan(struct profile *profile, struct run *run)
 	if (plan_make(plan, profile->parts, profile->events,
 		      run->jobless ? run->why_jobless.s : NULL))
 		return -1;
-	keep_apart_from_pcm(profile, &run->order.link);
+	keep_apart_from_pcm(profile, &run->request.link);
 	plan_fit_tiers(plan, &run->tiers, !why_no_sensor(run, PART_TRAFFIC));
 	profile->whole.counts = counts_new(plan);
 	profile->traffic_from = choose_source(profile, run, PART_TRAFFIC);
@@ -123,7 +123,7 @@ int profile_plan(struct profile *profile, struct run *run)
 	for (int part = PART_STALLS; part <= PART_CAMAT; part++)
 		if (profile->parts & 1U << part)
 			profile->left_out[part] = plan->lacking[part];
-	run->order.profiled =
+	run->request.profiled =
 		profile->traffic_from == FROM_MODULE || profile->heat_from == FROM_MODULE;
 	warn_of_paranoia(profile);
 	announce(plan);
@@ -142,8 +142,8 @@ void profile_next_pass(struct profile *profile, struct run *run)
 	fprintf(stderr, "tieremu: run %d of %d: %s\n", profile->pass + 1, profile->plan.nr_passes,
 		pass->purpose);
 	profile->phases.later_pass = true;
-	run->order.profiled = false;
-	run->order.prefetchers_off = pass->prefetchers_off;
+	run->request.profiled = false;
+	run->request.prefetchers_off = pass->prefetchers_off;
 }
 
 void profile_lose_pass(struct profile *profile, const char *cause)
@@ -192,7 +192,7 @@ void profile_finish(struct profile *profile, const struct run *run)
 		profile->no_bandwidth = run->why_jobless;
 	else if (run->interrupted)
 		profile->no_bandwidth = printable("the profile was interrupted");
-	else if (tier_bandwidths(&run->tiers, &run->order.cpus, run->link_model.bytes_per_s,
+	else if (tier_bandwidths(&run->tiers, &run->request.cpus, run->link_model.bytes_per_s,
 				 &profile->bandwidths))
 		profile->no_bandwidth = printable(last_error());
 }
@@ -209,7 +209,7 @@ void profile_free(struct profile *profile)
 {
 	for (int i = 0; i < profile->phases.count; i++)
 		free_scope(&profile->phases.at[i].scope);
-	for (int i = 0; i < BOARD_SITES; i++)
+	for (int i = 0; i < MAILBOX_SITES; i++)
 		json_object_put(profile->sites.at[i].stack);
 	free_scope(&profile->whole);
 	bins_clear(&profile->row);

@@ -34,7 +34,7 @@ static void leave_out(struct profile *profile, enum part part, const char *reaso
 
 void profile_begin(struct profile *profile, struct run *run, struct folder *folder, int heat_fd)
 {
-	pid_t pid = run->order.pid;
+	pid_t pid = run->request.pid;
 
 	profile->folder = folder;
 	profile->heat_fd = heat_fd;
@@ -52,9 +52,9 @@ void profile_begin(struct profile *profile, struct run *run, struct folder *fold
 		folder_add_table(folder, TABLE_HEAT);
 		folder_add_table(folder, TABLE_PAGES);
 	}
-	if (profile_wants_objects(profile) && run->desk.trouble[0])
-		leave_out(profile, PART_SITES, run->desk.trouble);
-	run->desk.board->wants_phases = true;
+	if (profile_wants_objects(profile) && run->reader.trouble[0])
+		leave_out(profile, PART_SITES, run->reader.trouble);
+	run->reader.mailbox->wants_phases = true;
 	tree_add(&profile->tree, pid);
 	profile->credit_ns = MAX_CREDIT_NS;
 	profile->used_ns = cpu_ns();
@@ -177,7 +177,7 @@ static uint64_t take_reading(struct profile *profile, struct run *run, uint64_t 
 	if (profile->counters)
 		counters_read(profile->counters);
 	if (!run->jobless)
-		job_read_stats(run->order.name, &run->view.stats);
+		job_read_stats(run->request.name, &run->view.stats);
 	if (!profile->pass) {
 		most = tree_update(&profile->tree);
 		profile->row.most = BINS_PER_ROW + BINS_PER_PROCESS * profile->tree.count;
@@ -229,8 +229,8 @@ static uint64_t growth_due_ns(const struct profile *profile)
 
 uint64_t profile_poll(struct profile *profile, struct run *run, bool ends_row)
 {
-	struct board *board = run->desk.board;
-	bool at_edge = board->wake_after_ns == UINT64_MAX;
+	struct mailbox *mailbox = run->reader.mailbox;
+	bool at_edge = mailbox->wake_after_ns == UINT64_MAX;
 	uint64_t now = now_ns(), cost;
 	bool reads = ends_row || at_edge || now >= MIN(profile->due_ns, growth_due_ns(profile));
 
@@ -244,7 +244,7 @@ uint64_t profile_poll(struct profile *profile, struct run *run, bool ends_row)
 		pay(profile, now);
 		profile->read_ns = now;
 		profile->due_ns = now + REGULAR_FACTOR * cost;
-		board->wake_after_ns = edge_allowed_ns(profile);
+		mailbox->wake_after_ns = edge_allowed_ns(profile);
 	}
 	if (ends_row && !profile->pass && profile->heat_from)
 		write_heat_row(profile, run->wall_ns);
@@ -253,19 +253,19 @@ uint64_t profile_poll(struct profile *profile, struct run *run, bool ends_row)
 
 static void doubt_intake(struct profile *profile, const struct run *run)
 {
-	const struct board *board = run->desk.board;
-	uint64_t untracked = board->untracked_objects + profile->sites.dropped;
+	const struct mailbox *mailbox = run->reader.mailbox;
+	uint64_t untracked = mailbox->untracked_objects + profile->sites.dropped;
 	uint64_t lost =
 		profile->sampler ? sampler_lost(profile->sampler) : run->view.stats.lost_rounds;
 
-	if (run->desk.trouble[0] && !profile->left_out[PART_SITES].s[0])
-		add_warning(profile->warnings, "there are no phases: %s", run->desk.trouble);
-	if (board->lost_notes)
+	if (run->reader.trouble[0] && !profile->left_out[PART_SITES].s[0])
+		add_warning(profile->warnings, "there are no phases: %s", run->reader.trouble);
+	if (mailbox->lost_notes)
 		add_warning(
 			profile->warnings,
 			"%" PRIu64
 			" markers and allocations were lost: they came too fast, or their thread was killed",
-			(uint64_t)board->lost_notes);
+			(uint64_t)mailbox->lost_notes);
 	if (untracked)
 		add_warning(profile->warnings,
 			    "%" PRIu64
@@ -288,7 +288,7 @@ static void name_sites(struct profile *profile, const struct run *run)
 			profile->warnings,
 			"%s is a static binary, or does not let a library be preloaded, so its objects are unknown; link it dynamically",
 			printable(*name ? name : basename(run->command[0])).s);
-	if (sites_resolve(&profile->sites, run->desk.board))
+	if (sites_resolve(&profile->sites, run->reader.mailbox))
 		add_warning(profile->warnings, "the objects have no names: %s", last_error());
 }
 
@@ -300,7 +300,7 @@ void profile_end(struct profile *profile, struct run *run)
 			leave_out(profile, PART_HEAT, sampler_starved(profile->sampler));
 		if (profile->heat_from)
 			write_pages(profile);
-		if (profile_wants_objects(profile) && !run->desk.trouble[0])
+		if (profile_wants_objects(profile) && !run->reader.trouble[0])
 			name_sites(profile, run);
 	}
 	profile->passes_done += run->finished && (!profile->pass || !run->exit_status);

@@ -31,7 +31,7 @@ struct scope {
 	uint64_t moments;
 	/* With .most at 0, there is no curve. */
 	struct bins bins;
-	/* By the index of a site on the board. */
+	/* By the index of a site in the mailbox. */
 	double *site_accesses;
 };
 

@@ -179,17 +179,17 @@ void sites_end(struct sites *sites, const struct tree *tree, uint64_t ns)
 	}
 }
 
-int sites_resolve(struct sites *sites, const struct board *board)
+int sites_resolve(struct sites *sites, const struct mailbox *mailbox)
 {
-	json_object *stacks[BOARD_SITES];
-	uint32_t used[BOARD_SITES];
+	json_object *stacks[MAILBOX_SITES];
+	uint32_t used[MAILBOX_SITES];
 	size_t count = 0;
 	int result;
 
-	for (uint32_t i = 0; i < BOARD_SITES; i++)
+	for (uint32_t i = 0; i < MAILBOX_SITES; i++)
 		if (sites->at[i].allocations)
 			used[count++] = i;
-	result = symbols_resolve(board, used, count, stacks);
+	result = symbols_resolve(mailbox, used, count, stacks);
 	for (size_t i = 0; i < count; i++)
 		sites->at[used[i]].stack = stacks[i];
 	return result;

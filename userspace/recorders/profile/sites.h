@@ -29,7 +29,7 @@ struct site {
 };
 
 struct sites {
-	struct site at[BOARD_SITES];
+	struct site at[MAILBOX_SITES];
 	/* By process and address. They do not overlap. */
 	size_t nr_objects;
 	struct object {
@@ -53,6 +53,6 @@ void sites_look(struct sites *sites, const struct tiers *tiers, double weight);
 /* Ends the objects of processes that are not in @tree; or, with NULL, all. */
 void sites_end(struct sites *sites, const struct tree *tree, uint64_t ns);
 /* Gives each site its stack. If it fails, the stacks lack names. */
-int sites_resolve(struct sites *sites, const struct board *board);
+int sites_resolve(struct sites *sites, const struct mailbox *mailbox);
 
 #endif
