@@ -14,12 +14,12 @@ sources = $(wildcard $(addsuffix /*.c,$(1)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 programs = $(patsubst $(1)/%.c,$(2)%,$(call sources,$(1)))
 
-LIBRARY_DIRS := $(addprefix userspace/,base config counters fam helper job lib link machine mapped patterns predict \
-	recorders recorders/profile result selftest rmap/server rmap/wire)
-# The rest of rMap's client stands in front of libc, and so is in librmap alone.
-LIBRARY_SOURCES := $(filter-out %/main.c,$(call sources,$(LIBRARY_DIRS))) \
-	$(addprefix userspace/rmap/client/,layout.c lost.c pages.c queue.c servers.c settings.c stock.c)
-LIBRARY := $(BUILD)/obj/libtoolkit.a
+# An archive for each folder that others use, the last layer first.
+FOLDERS := $(shell grep -v '^\#' userspace/layers | tac)
+# These are programs, or stand in front of libc.
+NO_ARCHIVE := cli lbench slurm workloads preload fam/tracer rmap/run rmap/preload rmap/client%
+archives = $(patsubst %,$(BUILD)/$(1)/userspace/%.a,$(2))
+LIBRARY := $(call archives,obj,$(filter-out $(NO_ARCHIVE),$(FOLDERS)))
 PROGRAMS := $(addprefix $(BUILD)/bin/,tieremu lbench rmap-run rmap-server) \
 	$(call programs,userspace/workloads,$(BUILD)/bin/tieremu-)
 # What users' programs load is built apart, as position-independent code.
@@ -34,8 +34,7 @@ TEST_TOOLS := $(call programs,tests/tools,$(BUILD)/tests/bin/) \
 MPI_TOOLS := $(addprefix $(BUILD)/tests/bin/ranks.,mpich openmpi)
 UNIT_TESTS := $(call programs,tests/unit,$(BUILD)/tests/unit/)
 # Unit tests link against all of userspace, sanitized, except the files that hold a main().
-UNIT_LIBRARY := $(BUILD)/asan/libtoolkit.a
-UNIT_SOURCES := $(LIBRARY_SOURCES) $(filter-out %/main.c,$(call sources,userspace/cli userspace/lbench))
+UNIT_LIBRARY := $(call archives,asan,cli lbench $(filter-out $(NO_ARCHIVE),$(FOLDERS)))
 
 .PHONY: all userspace module test-programs test-ready demo check test test-long lint format bench soak clean
 .SECONDARY:
@@ -103,7 +102,7 @@ endef
 
 define link
 @mkdir -p $(@D)
-$(CC) -pthread $(CFLAGS) $(LDFLAGS) $(1) -o $@ $^ $(LDLIBS)
+$(CC) -pthread $(CFLAGS) $(LDFLAGS) $(1) -o $@ $(filter-out %.a,$^) $(filter %.a,$^) $(LDLIBS)
 endef
 
 $(BUILD)/obj/%.o: %.c
@@ -113,12 +112,19 @@ $(BUILD)/pic/%.o: %.c
 $(BUILD)/asan/%.o: %.c
 	$(call compile,$(SANITIZE))
 
-$(LIBRARY): $(patsubst %.c,$(BUILD)/obj/%.o,$(LIBRARY_SOURCES))
-$(UNIT_LIBRARY): $(patsubst %.c,$(BUILD)/asan/%.o,$(UNIT_SOURCES))
+define archive
+@mkdir -p $(@D)
+rm -f $@ && $(AR) qcs $@ $^
+endef
+
+members = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(filter-out %/main.c,$(call sources,userspace/$(2))))
+.SECONDEXPANSION:
+$(LIBRARY): $(BUILD)/obj/userspace/%.a: $$(call members,obj,$$*)
+	$(archive)
+$(UNIT_LIBRARY): $(BUILD)/asan/userspace/%.a: $$(call members,asan,$$*)
+	$(archive)
 $(BUILD)/lib/libtieremu.a: $(call pic,$(call sources,userspace/lib))
-$(LIBRARY) $(UNIT_LIBRARY) $(BUILD)/lib/libtieremu.a:
-	@mkdir -p $(@D)
-	rm -f $@ && $(AR) qcs $@ $^
+	$(archive)
 
 $(BUILD)/lib/libtieremu.so.1: $(call pic,$(call sources,userspace/lib))
 	$(call link,-shared -Xlinker -soname=$(@F))
@@ -160,4 +166,5 @@ $(BUILD)/share/tieremu:
 include packaging/install.mk packaging/packages.mk
 include userspace/fam/rules.mk userspace/rmap/rules.mk tests/fuzz/rules.mk tests/server/rules.mk
 -include $(wildcard userspace/*/flags.mk)
--include $(wildcard $(BUILD)/*/userspace/*/*.d $(BUILD)/*/userspace/*/*/*.d $(BUILD)/*/tests/*/*.d)
+-include $(wildcard $(BUILD)/*/userspace/*/*.d $(BUILD)/*/userspace/*/*/*.d $(BUILD)/*/userspace/*/*/*/*.d \
+	$(BUILD)/*/tests/*/*.d)

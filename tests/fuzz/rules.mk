@@ -3,7 +3,7 @@
 
 FUZZERS ?= $(call programs,tests/fuzz,)
 FUZZ_SECONDS ?= 600
-FUZZ_LIBRARY := $(BUILD)/fuzz/libtoolkit.a
+FUZZ_LIBRARY := $(LIBRARY:$(BUILD)/obj/%=$(BUILD)/fuzz/%)
 FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz/bin/,$(FUZZERS))
 
 .PHONY: fuzz
@@ -15,8 +15,8 @@ fuzz:
 $(BUILD)/fuzz/%: override CC := clang
 $(BUILD)/fuzz/%.o: %.c
 	$(call compile,$(SANITIZE) -fsanitize=fuzzer-no-link)
-$(FUZZ_LIBRARY): $(patsubst %.c,$(BUILD)/fuzz/%.o,$(LIBRARY_SOURCES))
-	rm -f $@ && $(AR) qcs $@ $^
+$(FUZZ_LIBRARY): $(BUILD)/fuzz/userspace/%.a: $$(call members,fuzz,$$*)
+	$(archive)
 $(BUILD)/fuzz/bin/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_LIBRARY)
 	$(call link,$(SANITIZE) -fsanitize=fuzzer $(FUZZ_WRAP))
 # The recorder's samples come from the fuzzer's ring, and not from the kernel's.

@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 #include "machine/machine.h"
 #include "patterns/speed.h"
+#include "result/heading.h"
 
 struct speeds {
 	const char *tier;

@@ -14,6 +14,7 @@
 #include "patterns/speed.h"
 #include "predict/observe.h"
 #include "predict/outlook.h"
+#include "result/heading.h"
 
 #define MIN_LOAD_NS 10
 /* More of a program's lines from other nodes, and one latency does not describe its memory. */

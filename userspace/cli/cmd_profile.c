@@ -4,6 +4,7 @@
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
 #include "job/program.h"
+#include "recorders/profile/profile.h"
 
 /*
  * Each is the first again, but with other counters and no folder. Returns the status to exit with.
@@ -20,6 +21,7 @@ static int run_later_passes(struct run *first, const struct run *settings, off_t
 		if (pass == 1 || input >= 0)
 			rewind_input(input);
 		status = run_job(&run);
+		run_release(&run);
 		first->interrupted = run.interrupted;
 		/* One that could not be set up costs only its own figures. */
 		if (run.interrupted || (status && (run.finished || status != EXIT_RUN_FAILED)))
@@ -74,6 +76,7 @@ int cmd_profile(int argc, char **argv)
 		status = report_error(EXIT_RUN_FAILED);
 	else
 		status = run_measure_footprint(&run, &given) ?: run_passes(&run);
+	run_release(&run);
 	profile_free(run.profile);
 	return status;
 }

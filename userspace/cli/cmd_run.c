@@ -19,5 +19,8 @@ int cmd_run(int argc, char **argv)
 	if (first < 0 || run_prepare(&run, &given, argv + first))
 		return report_error(EXIT_RUN_FAILED);
 	status = run_measure_footprint(&run, &given) ?: run_job(&run);
-	return run.finished ? run_report(&run, status) : status;
+	if (run.finished)
+		status = run_report(&run, status);
+	run_release(&run);
+	return status;
 }

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
+#include "job/saved_selftest.h"
 #include "machine/machine.h"
 #include "machine/process.h"
 #include "selftest/program.h"
@@ -94,7 +95,7 @@ static int test_patterns(struct selftest test)
 	passed = report_end(test.report, !test.as_json);
 	if (test.as_json)
 		json_print(test.report);
-	result = test.only ? 0 : report_save(test.report);
+	result = test.only ? 0 : save_selftest(test.report);
 	json_object_put(test.report);
 	return result ? report_error(EXIT_FAILURE) : passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

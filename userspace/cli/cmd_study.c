@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
+#include "recorders/profile/profile.h"
 #include "machine/pool.h"
 
 /* Each checks what the one before it does, and more. */

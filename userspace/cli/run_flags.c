@@ -351,6 +351,7 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 	trial.request.link_model.bytes_per_s = 0;
 	fprintf(stderr, "tieremu: running once with no limits, to measure the footprint\n");
 	status = run_job(&trial);
+	run_release(&trial);
 	if (status) {
 		warning("that run ended with status %d, so there is no second one", status);
 		return status;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "cli/limit_flags.h"
+#include "cli/recorders.h"
 #include "job/run.h"
 
 #define THP_CHOICES "auto|sensor|never|keep"
@@ -32,9 +33,10 @@ struct run_flags {
 	bool for_loi;
 };
 
-#define NEW_RUN                                                                               \
-	{                                                                                     \
-		.request = {.limits = NO_LIMITS, .loi = NAN, .interval_ns = 500 * NS_PER_MS } \
+#define NEW_RUN                                                                                 \
+	{                                                                                       \
+		.request = { .limits = NO_LIMITS, .loi = NAN, .interval_ns = 500 * NS_PER_MS }, \
+		.recorders = all_recorders                                                      \
 	}
 #define NEW_RUN_FLAGS             \
 	{                         \

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "base/version.h"
 #include "machine/machine.h"
+#include "result/heading.h"
 
 #define SCHEMA 1
 /* The module's own bounds. */

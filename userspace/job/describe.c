@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 #include "base/error.h"
 #include "job/cap.h"
@@ -104,17 +103,6 @@ void print_coverage(FILE *stream, const struct job_view *view)
 	if (why_cap_failed(view).s[0])
 		fprintf(stream, "tieremu: the cap did NOT hold, so do not use this time: %s\n",
 			why_cap_failed(view).s);
-}
-
-void add_warning(json_object *warnings, const char *format, ...)
-{
-	char text[ERROR_MAX];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	json_object_array_add(warnings, json_object_new_string(text));
 }
 
 static const char *access_basis(const struct job_view *view)
@@ -225,18 +213,6 @@ void limits_to_json(const struct limits *limits, json_object *object)
 						    : "mapped");
 }
 
-void put_figure(json_object *object, const char *key, uint64_t value, const char *basis,
-		const char *reason)
-{
-	if (reason) {
-		json_put_null(object, key);
-		json_put_text(json_get(object, "reasons"), key, reason);
-	} else {
-		json_put_u64(object, key, value);
-		json_put_text(json_get(object, "basis"), key, basis);
-	}
-}
-
 static void put_pool_figures(const struct job_stats *stats, json_object *object)
 {
 	put_figure(object, "swap_in_bytes", stats->pool_read_bytes, "counted", NULL);
@@ -294,11 +270,6 @@ void job_to_json(const struct job_view *view, json_object *object)
 	put_coverage(view, object);
 	put_pool_figures(stats, object);
 	json_object_object_add(object, "warnings", find_warnings(view));
-}
-
-void print_row(FILE *stream, const char *what, const char *asked, const char *achieved)
-{
-	fprintf(stream, "  %-14s %-12s %s\n", what, asked, achieved);
 }
 
 static struct path held_text(const struct job_view *view, uint64_t now, uint64_t peak)
@@ -375,13 +346,6 @@ void print_job(FILE *stream, const struct job_view *view)
 			  path("%s of that is the module's own cost, beyond what was owed",
 			       time_text(excess_ns(stats)).s)
 				  .s);
-}
-
-void print_warnings(FILE *stream, json_object *warnings)
-{
-	for (size_t i = 0; i < json_object_array_length(warnings); i++)
-		fprintf(stream, "  warning: %s\n",
-			json_object_get_string(json_object_array_get_idx(warnings, i)));
 }
 
 void print_job_warnings(FILE *stream, const struct job_view *view)

@@ -9,6 +9,7 @@
 #include "machine/job.h"
 #include "machine/link_model.h"
 #include "machine/waste.h"
+#include "result/figures.h"
 
 /* The kernel's counts lag, and a huge page moves whole. */
 #define CAP_SLACK_BYTES (2 * MIB)
@@ -36,18 +37,10 @@ struct job_view {
 void limits_to_json(const struct limits *limits, json_object *object);
 /* Adds the figures, and "basis", "reasons" and "warnings". */
 void job_to_json(const struct job_view *view, json_object *object);
-/* One more figure beside those. @reason is NULL if it could be had. */
-void put_figure(json_object *object, const char *key, uint64_t value, const char *basis,
-		const char *reason);
-__attribute__((format(printf, 2, 3))) void add_warning(json_object *warnings, const char *format,
-						       ...);
 
 /* The line that a summary opens with, if the latency was not emulated or the cap did not hold. */
 void print_coverage(FILE *stream, const struct job_view *view);
-/* A row of the table that print_job() starts. */
-void print_row(FILE *stream, const char *what, const char *asked, const char *achieved);
 void print_job(FILE *stream, const struct job_view *view);
-void print_warnings(FILE *stream, json_object *warnings);
 void print_job_warnings(FILE *stream, const struct job_view *view);
 void print_link(FILE *stream, const struct link_model *model, const struct link_load *load);
 void print_waste(FILE *stream, const struct waste *waste);

@@ -6,10 +6,11 @@
 
 #include "job/coverage.h"
 #include "job/program.h"
+#include "job/recorder.h"
 #include "job/run.h"
+#include "job/saved_selftest.h"
 #include "machine/machine.h"
 #include "result/heading.h"
-#include "selftest/report.h"
 
 /* These hand the work to a daemon. */
 static const char *const launchers[] = {
@@ -41,11 +42,12 @@ static void put_settings(const struct run *run, json_object *settings)
 	else
 		json_put_null(settings, "pool");
 	json_put_text(settings, "cap_by", request->by_waste ? "waste" : "cgroup");
-	neighbour_settings_to_json(run, settings);
 	json_put_idset(settings, "cpus", &request->cpus);
 	json_put_idset(settings, "injector_cpus", &request->injector_cpus);
-	json_put_text(settings, "link", link_tool_name(request->link));
 	json_put_double(settings, "interval_s", request->interval_ns / 1e9);
+	for_each_recording(at, run)
+		if (at->recorder->settings_to_json)
+			at->recorder->settings_to_json(run, settings);
 }
 
 /*
@@ -145,22 +147,10 @@ json_object *run_to_json(const struct run *run)
 	put_calibration(run, result);
 	paging_to_json(&run->paging, &run->view, result);
 	add_run_warnings(run, json_get(result, "warnings"));
-	neighbour_to_json(run, result);
-	link_totals_to_json(&run->outcome.link, json_put_object(result, "link"));
-	if (run->profile)
-		profile_to_json(run->profile, run, result);
+	for_each_recording(at, run)
+		if (at->recorder->to_json)
+			at->recorder->to_json(run, at->state, result);
 	return result;
-}
-
-static struct path link_text(const struct link_totals *link)
-{
-	if (!isnan(link_payload_bytes(link)))
-		return path("%s by %s", rate_text(link_payload_bytes(link) / link->covered_s).s,
-			    link_tool_name(link->tool));
-	if (!isnan(link->remote_accesses))
-		return path("%.0f remote and %.0f local accesses by %s", link->remote_accesses,
-			    link->local_accesses, link_tool_name(link->tool));
-	return path("no figures: %s", link->reason);
 }
 
 static struct path error_text(json_object *error)
@@ -205,15 +195,9 @@ void print_summary(const struct run *run, json_object *result)
 	else if (stats->run_ns && !run->view.only_watched)
 		print_row(stderr, "its own error", "",
 			  error_text(json_get(result, "emulator_error")).s);
-	print_neighbour(stderr, run, result);
-	if (run->request.link != LINK_NONE)
-		print_row(stderr, "link traffic", "", link_text(&run->outcome.link).s);
-	if (!json_object_get_boolean(json_get(json_get(result, "machine"), "link_is_real")) &&
-	    json_get(json_get(result, "machine"), "layout"))
-		fputs("  Both tiers are on one socket, so the link between them is not real.\n",
-		      stderr);
-	if (run->profile)
-		print_profile(stderr, result);
+	for_each_recording(at, run)
+		if (at->recorder->print)
+			at->recorder->print(stderr, run, result);
 	print_warnings(stderr, json_get(result, "warnings"));
 	if (run->out)
 		fprintf(stderr, "  The result is in %s\n", printable(run->out).s);

@@ -2,11 +2,14 @@
 #include "job/run.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "job/program.h"
+#include "job/recorder.h"
 
 static void take_reading(struct run *run)
 {
@@ -48,36 +51,63 @@ static void serve_notes(struct run *run)
 		mailbox_done(&run->reader, placement_serve(run, &note));
 }
 
+static void add_timeline_row(struct run *run)
+{
+	const struct job_stats *stats = &run->view.stats;
+	const struct paging *paging = &run->paging;
+	const struct timeline_row row = {
+		.local_bytes = stats->local_bytes,
+		.remote_bytes = stats->remote_bytes,
+		.remote_accesses = stats->run_ns ? stats->remote_accesses : NO_FIGURE,
+		.delay_ns = stats->delay_ns,
+		.major_faults = run->jobless ? NO_FIGURE : paging->major_faults,
+		.swap_in_bytes = stats->pool_read_bytes,
+		.swap_out_bytes = stats->pool_write_bytes,
+		.pressure_some_ns = paging->has_pressure ? paging->pressure_some_ns : NO_FIGURE,
+		.pressure_full_ns = paging->has_pressure ? paging->pressure_full_ns : NO_FIGURE,
+	};
+
+	folder_add_row(&run->folder, run->wall_ns, &row);
+}
+
+/* Returns when the first of them is due again. */
+static uint64_t read_recorders(struct run *run, bool ends_row)
+{
+	uint64_t due_ns = WITH_NEXT_ROW;
+
+	for_each_recording(at, run) {
+		uint64_t ns =
+			at->recorder->read ? at->recorder->read(run, at->state, ends_row) : due_ns;
+
+		due_ns = MIN(due_ns, ns);
+	}
+	return due_ns;
+}
+
 static void follow(struct run *run, struct program *program, uint64_t start)
 {
-	uint64_t interval = run->request.interval_ns, row_ns = interval;
-	uint64_t poll_ns = run->profile ? start : UINT64_MAX;
+	uint64_t interval = run->request.interval_ns, row_ns = interval, due_ns = start;
 
 	while (!run->finished) {
-		uint64_t lbench_bytes;
 		bool ends_row;
 
-		run->finished = program_wait(program, MIN(start + row_ns, poll_ns));
+		run->finished = program_wait(program, MIN(start + row_ns, due_ns));
 		run->wall_ns = now_ns() - start;
-		lbench_bytes = neighbour_bytes(&run->neighbour);
 		run->exit_status = program->exit_status;
 		run->high_water_bytes = program->high_water_bytes;
 		run->user_ns = program->user_ns;
 		run->cpu_ns = program->cpu_ns;
 		ends_row = run->finished || run->wall_ns >= row_ns;
-		if (run->profile)
-			poll_ns = profile_poll(run->profile, run, ends_row);
-		else
+		due_ns = read_recorders(run, ends_row);
+		/* A profile takes them itself, in order with its samples. */
+		if (!run->profile)
 			serve_notes(run);
 		if (!ends_row)
 			continue;
 		if (!run->jobless)
 			take_reading(run);
-		if (!run->job_lost) {
-			folder_add_row(&run->folder, run->wall_ns, &run->view.stats,
-				       run->jobless ? NULL : &run->paging);
-			neighbour_add_rows(run, lbench_bytes);
-		}
+		if (!run->job_lost)
+			add_timeline_row(run);
 		row_ns = (run->wall_ns / interval + 1) * interval;
 	}
 	run->interrupted = program->interrupted;
@@ -85,11 +115,11 @@ static void follow(struct run *run, struct program *program, uint64_t start)
 	run->view.placed |= run->placement.nr_rules || run->reader.mailbox->has_placed;
 }
 
-static int begin_job(struct run *run, struct job_files *files)
+static int begin_job(struct run *run)
 {
 	struct path cgroup;
 
-	if (helper_begin_job(&run->helper, &run->request, run->folder.link_fds, files))
+	if (helper_begin_job(&run->helper, &run->request, run->folder.link_fds, &run->files))
 		return -1;
 	run->view.sensor = job_sensor(run->request.name);
 	if (run->request.limits.paged && !job_read_cgroup(run->request.name, &cgroup))
@@ -97,18 +127,43 @@ static int begin_job(struct run *run, struct job_files *files)
 	link_model_read(&run->link_model, NULL);
 	run->view.only_watched = run->request.profiled && !run->request.limits.extra_latency_ns &&
 				 run->link_model.bytes_per_s == NO_LIMIT;
-	if (!neighbour_begin(run, files->meter_fd))
-		return 0;
-	close(files->heat_fd);
-	helper_end_job(&run->helper, &run->outcome);
-	return -1;
+	return 0;
 }
 
-static int end_job(struct run *run)
+static void open_recordings(struct run *run)
 {
-	neighbour_end(&run->neighbour);
-	if (run->profile)
-		profile_end(run->profile, run);
+	run->nr_recordings = 0;
+	while (run->recorders && run->recorders[run->nr_recordings])
+		run->nr_recordings++;
+	run->recordings = allocate(run->nr_recordings + 1, sizeof(*run->recordings));
+	for (int i = 0; i < run->nr_recordings; i++)
+		run->recordings[i] =
+			(struct recording){ run->recorders[i],
+					    allocate(1, MAX(run->recorders[i]->state_bytes, 1)) };
+}
+
+void *recorder_state(const struct run *run, const struct recorder *recorder)
+{
+	for_each_recording(at, run)
+		if (at->recorder == recorder)
+			return at->state;
+	return NULL;
+}
+
+/* Returns how many are ready. */
+static int prepare_recorders(struct run *run)
+{
+	for_each_recording(at, run)
+		if (at->recorder->prepare && at->recorder->prepare(run, at->state))
+			return at - run->recordings;
+	return run->nr_recordings;
+}
+
+static int end_job(struct run *run, int nr_prepared)
+{
+	for (const struct recording *at = run->recordings; at < run->recordings + nr_prepared; at++)
+		if (at->recorder->finish)
+			at->recorder->finish(run, at->state);
 	if (!run->jobless)
 		return helper_end_job(&run->helper, &run->outcome);
 	link_totals_missing(&run->outcome.link, run->why_jobless.s);
@@ -116,34 +171,40 @@ static int end_job(struct run *run)
 	return 0;
 }
 
-/* Returns the program's status, or that of a failure; the job has ended in either case. */
+/* Returns the program's status, or that of a failure. */
+static int let_run(struct run *run, struct program *program)
+{
+	int status = program_cancelling_signal();
+	uint64_t start = now_ns();
+
+	if (status)
+		return 128 + status;
+	for_each_recording(at, run)
+		if (at->recorder->start)
+			at->recorder->start(run, at->state, start);
+	status = program_open_gate(program, run->command[0]);
+	if (status)
+		return report_error(status);
+	follow(run, program, start);
+	return run->exit_status;
+}
+
+/* The same, and the job has ended in either case. */
 static int see_through(struct run *run, struct program *program)
 {
-	struct job_files files = NO_JOB_FILES;
-	uint64_t start;
-	int status;
+	int nr_prepared, status;
 
 	run->request.pid = program->pid;
-	if (!run->jobless && begin_job(run, &files))
+	run->files = NO_JOB_FILES;
+	if (!run->jobless && begin_job(run))
 		return report_error(EXIT_RUN_FAILED);
 	run->started_at = time(NULL);
 	placement_prepare(run, run->reader.mailbox);
 	save(run);
-	if (run->profile)
-		profile_begin(run->profile, run, &run->folder, files.heat_fd);
-
-	status = program_cancelling_signal();
-	start = now_ns();
-	neighbour_start(&run->neighbour, start);
-	if (status) {
-		status += 128;
-	} else if ((status = program_open_gate(program, run->command[0]))) {
-		report_error(status);
-	} else {
-		follow(run, program, start);
-		status = run->exit_status;
-	}
-	return end_job(run) ? report_error(status ?: EXIT_RUN_FAILED) : status;
+	nr_prepared = prepare_recorders(run);
+	status = nr_prepared == run->nr_recordings ? let_run(run, program)
+						   : report_error(EXIT_RUN_FAILED);
+	return end_job(run, nr_prepared) ? report_error(status ?: EXIT_RUN_FAILED) : status;
 }
 
 /* A profile goes on with its summary alone where the disk is full. */
@@ -162,8 +223,6 @@ static int create_folder(struct run *run)
 
 int run_job(struct run *run)
 {
-	bool wants_objects =
-		run->placement.nr_rules || (run->profile && profile_wants_objects(run->profile));
 	struct program program = { .small_pages = run->small_pages };
 	sighandler_t on_limit;
 	int status;
@@ -174,7 +233,8 @@ int run_job(struct run *run)
 				       .jobless = run->jobless,
 				       .calibrated = run->calibration.usable };
 	run->link_model.bytes_per_s = NO_LIMIT;
-	if (mailbox_open(&run->reader, wants_objects))
+	open_recordings(run);
+	if (mailbox_open(&run->reader, run->wants_objects || run->placement.nr_rules))
 		return report_error(EXIT_RUN_FAILED);
 	if (program_fork(&program, run->command, run->reader.variables)) {
 		mailbox_close(&run->reader);
@@ -211,4 +271,11 @@ int run_report(struct run *run, int status)
 		return report_error(status ?: EXIT_RUN_FAILED);
 	warning("%s", last_error());
 	return status;
+}
+
+void run_release(struct run *run)
+{
+	for_each_recording(at, run)
+		free(at->state);
+	free(run->recordings);
 }

@@ -13,11 +13,15 @@
 #include "job/paging.h"
 #include "job/placement.h"
 #include "machine/pool.h"
-#include "recorders/interference.h"
-#include "recorders/profile/profile.h"
 #include "result/folder.h"
+#include "result/rank.h"
 
 #define EXIT_RUN_FAILED 125
+
+struct recording {
+	const struct recorder *recorder;
+	void *state;
+};
 
 struct run {
 	char **command;
@@ -31,8 +35,12 @@ struct run {
 	bool as_json;
 	/* The program gets no transparent huge pages. */
 	bool small_pages;
-	/* NULL for a plain run. */
+	/* NULL after the last. There may be none. */
+	const struct recorder *const *recorders;
+	/* The profile's recorder keeps this from pass to pass. NULL for a plain run. */
 	struct profile *profile;
+	/* The program preloads the allocation tracker. */
+	bool wants_objects;
 	/* A profile with no module or no root: the program runs as it is, and has no helper. */
 	bool jobless;
 	struct line why_jobless;
@@ -48,7 +56,10 @@ struct run {
 
 	/* While the program runs. */
 	struct mailbox_reader reader;
-	struct neighbour neighbour;
+	struct job_files files;
+	/* Until run_release(). */
+	struct recording *recordings;
+	int nr_recordings;
 
 	/* What happened. */
 	time_t started_at;
@@ -75,6 +86,8 @@ struct run {
 int run_job(struct run *run);
 /* For a run that has finished with @status: its summary, and the last word in its folder. */
 int run_report(struct run *run, int status);
+/* After run_job(), and any report. */
+void run_release(struct run *run);
 
 /* What run.json holds. */
 json_object *run_to_json(const struct run *run);

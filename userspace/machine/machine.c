@@ -10,17 +10,9 @@
 #include "machine/affinity.h"
 #include "machine/module.h"
 #include "machine/sensor.h"
+#include "result/heading.h"
 
-#define HYPERVISOR_LEAF 0x40000000
 #define BRAND_LEAF 0x80000002
-
-bool machine_is_emulated(void)
-{
-	unsigned int words[4];
-
-	__cpuid(HYPERVISOR_LEAF, words[0], words[1], words[2], words[3]);
-	return memcmp(&words[1], "TCGTCGTCGTCG", 12) == 0;
-}
 
 int machine_save_layout(enum layout layout, uint64_t uncore_hz)
 {

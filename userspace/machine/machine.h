@@ -12,11 +12,6 @@
 /* What `up` knew and cannot be seen once the CPUs are offline. */
 #define LAYOUT_FILE STATE_DIR "/layout.json"
 
-#define EMULATED_NOTE \
-	"This ran in a software-emulated guest: its times say nothing of real hardware."
-
-/* Whether the CPU is QEMU's software one. */
-bool machine_is_emulated(void);
 /* @uncore_hz is 0 if the clock was left alone. */
 int machine_save_layout(enum layout layout, uint64_t uncore_hz);
 /* Real nodes are taken for sockets if the module was loaded by hand. */

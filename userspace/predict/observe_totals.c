@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "job/describe.h"
 #include "predict/observe.h"
+#include "result/figures.h"
 
 /* The one whose constants were fitted. Later Xeons have events of the same names. */
 #define FITTED_CPU "skylake-sp"

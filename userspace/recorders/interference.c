@@ -5,8 +5,10 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "job/run.h"
+#include "base/meter.h"
+#include "job/recorder.h"
 #include "machine/lease.h"
+#include "recorders/ic.h"
 
 /* Points of LoI. */
 #define LOI_TOLERANCE 3
@@ -14,6 +16,20 @@
 #define IC_LEAST_LIKELY 0.9
 /* The program's and lbench's. */
 #define OWN_JOBS 2
+
+struct lbench {
+	/* While it runs. */
+	struct meter *meter;
+	/* What it had moved when the program began. */
+	uint64_t bytes_before;
+	/* Those that loi.csv has. */
+	uint64_t periods;
+	struct ic ic;
+	/* Another job was there when the probe timed the idle link. */
+	bool had_company;
+};
+
+extern const struct recorder interference_recorder;
 
 static bool has_company(void)
 {
@@ -27,66 +43,78 @@ static bool has_company(void)
 	return count > OWN_JOBS;
 }
 
-int neighbour_begin(struct run *run, int meter_fd)
+static int prepare(struct run *run, void *state)
 {
-	struct neighbour *neighbour = &run->neighbour;
+	int meter_fd = run->files.meter_fd;
+	struct lbench *lbench = state;
 
-	*neighbour = (struct neighbour){ 0 };
 	if (meter_fd < 0)
 		return 0;
-	neighbour->meter = meter_map(meter_fd);
+	lbench->meter = meter_map(meter_fd);
 	close(meter_fd);
-	if (!neighbour->meter)
+	if (!lbench->meter)
 		return -1;
 	if (run->request.loi_range.period_ns)
 		folder_add_table(&run->folder, TABLE_LOI);
 	if (run->request.ic) {
 		folder_add_table(&run->folder, TABLE_IC);
-		ic_init(&neighbour->ic, neighbour->meter->idle_bytes_per_s);
-		neighbour->had_company = has_company();
+		ic_init(&lbench->ic, lbench->meter->idle_bytes_per_s);
+		lbench->had_company = has_company();
 	}
 	return 0;
 }
 
-void neighbour_start(struct neighbour *neighbour, uint64_t start_ns)
+static void start(struct run *run, void *state, uint64_t start_ns)
 {
-	if (!neighbour->meter)
+	struct lbench *lbench = state;
+
+	(void)run;
+	if (!lbench->meter)
 		return;
-	neighbour->meter->start_ns = start_ns;
-	neighbour->bytes_before = neighbour->meter->bytes;
+	lbench->meter->start_ns = start_ns;
+	lbench->bytes_before = lbench->meter->bytes;
 }
 
-uint64_t neighbour_bytes(const struct neighbour *neighbour)
+uint64_t interference_bytes(const struct run *run)
 {
-	return neighbour->meter ? neighbour->meter->bytes - neighbour->bytes_before : 0;
+	const struct lbench *lbench = recorder_state(run, &interference_recorder);
+
+	return lbench->meter ? lbench->meter->bytes - lbench->bytes_before : 0;
 }
 
-void neighbour_add_rows(struct run *run, uint64_t bytes)
+static uint64_t add_rows(struct run *run, void *state, bool ends_row)
 {
 	const struct loi_range *range = &run->request.loi_range;
-	struct neighbour *neighbour = &run->neighbour;
-	double ic = run->request.ic ? ic_advance(&neighbour->ic, bytes, run->wall_ns) : NAN;
+	struct lbench *lbench = state;
+	double ic;
 
+	if (!ends_row || run->job_lost)
+		return WITH_NEXT_ROW;
+	ic = run->request.ic ? ic_advance(&lbench->ic, interference_bytes(run), run->wall_ns) : NAN;
 	if (!isnan(ic))
 		folder_append(&run->folder, TABLE_IC,
 			      path("%.3f,%.3f\n", run->wall_ns / 1e9, ic).s);
-	while (range->period_ns && neighbour->periods <= run->wall_ns / range->period_ns) {
-		uint64_t period = neighbour->periods++;
+	while (range->period_ns && lbench->periods <= run->wall_ns / range->period_ns) {
+		uint64_t period = lbench->periods++;
 
 		folder_append(
 			&run->folder, TABLE_LOI,
 			path("%.3f,%g\n", period * range->period_ns / 1e9, loi_level(range, period))
 				.s);
 	}
+	return WITH_NEXT_ROW;
 }
 
-void neighbour_end(struct neighbour *neighbour)
+static void finish(struct run *run, void *state)
 {
-	meter_unmap(neighbour->meter);
-	neighbour->meter = NULL;
+	struct lbench *lbench = state;
+
+	(void)run;
+	meter_unmap(lbench->meter);
+	lbench->meter = NULL;
 }
 
-const char *neighbour_why_no_ic(const struct run *run)
+static const char *why_no_ic(const struct run *run, const struct lbench *lbench)
 {
 	const struct interference *probe = &run->outcome.interference;
 
@@ -96,14 +124,21 @@ const char *neighbour_why_no_ic(const struct run *run)
 		return probe->reason;
 	if (run->job_lost)
 		return "the job was removed during the run";
-	if (run->neighbour.ic.ns < IC_MIN_NS)
+	if (lbench->ic.ns < IC_MIN_NS)
 		return "the program ended too soon; give it more work";
-	if (!run->neighbour.ic.bytes)
+	if (!lbench->ic.bytes)
 		return "the probe got no CPU time; give it idle --injector-cpus";
 	return NULL;
 }
 
-void neighbour_settings_to_json(const struct run *run, json_object *settings)
+double interference_ic_of(const struct run *run, double bytes, uint64_t ns)
+{
+	const struct lbench *lbench = recorder_state(run, &interference_recorder);
+
+	return why_no_ic(run, lbench) ? NAN : ic_of(lbench->ic.idle_bytes_per_s, bytes, ns);
+}
+
+static void settings_to_json(const struct run *run, json_object *settings)
 {
 	const struct job_request *request = &run->request;
 
@@ -135,10 +170,10 @@ static struct path ic_basis(const struct run *run, json_object *machine)
 	return path("the memory of one socket, with no link");
 }
 
-static void put_ic(const struct run *run, json_object *result)
+static void put_ic(const struct run *run, const struct lbench *lbench, json_object *result)
 {
-	const char *reason = neighbour_why_no_ic(run);
-	const struct ic *ic = &run->neighbour.ic;
+	const char *reason = why_no_ic(run, lbench);
+	const struct ic *ic = &lbench->ic;
 	json_object *object = json_put_object(result, "ic");
 	json_object *warnings = json_get(result, "warnings");
 	double mean = reason ? NAN : ic_mean(ic);
@@ -151,7 +186,7 @@ static void put_ic(const struct run *run, json_object *result)
 	json_put_text(object, "basis",
 		      reason ? NULL : ic_basis(run, json_get(result, "machine")).s);
 	json_put_text(object, "reason", reason);
-	if (!reason && run->neighbour.had_company)
+	if (!reason && lbench->had_company)
 		add_warning(
 			warnings,
 			"another job was there when the probe timed the idle link; measure IC with no other");
@@ -161,12 +196,12 @@ static void put_ic(const struct run *run, json_object *result)
 			"the probe was faster beside the job than alone, so the machine was not idle before; measure IC again");
 }
 
-void neighbour_to_json(const struct run *run, json_object *result)
+static void to_json(const struct run *run, const void *state, json_object *result)
 {
 	const struct interference *achieved = &run->outcome.interference;
 
 	put_interference(run, json_put_object(result, "interference"));
-	put_ic(run, result);
+	put_ic(run, state, result);
 	if (achieved->loi < achieved->loi_asked - LOI_TOLERANCE)
 		add_warning(json_get(result, "warnings"),
 			    "the injectors fell short; give them more --injector-cpus");
@@ -199,10 +234,21 @@ static void print_injectors(FILE *stream, const struct run *run)
 				  .s);
 }
 
-void print_neighbour(FILE *stream, const struct run *run, json_object *result)
+static void print(FILE *stream, const struct run *run, json_object *result)
 {
 	if (run->request.ic)
 		print_row(stream, "IC", "", ic_text(json_get(result, "ic")).s);
 	else if (!isnan(run->request.loi))
 		print_injectors(stream, run);
 }
+
+const struct recorder interference_recorder = {
+	.state_bytes = sizeof(struct lbench),
+	.prepare = prepare,
+	.start = start,
+	.read = add_rows,
+	.finish = finish,
+	.settings_to_json = settings_to_json,
+	.to_json = to_json,
+	.print = print,
+};

@@ -3,42 +3,11 @@
 #ifndef TIEREMU_RECORDERS_INTERFERENCE_H
 #define TIEREMU_RECORDERS_INTERFERENCE_H
 
-#include <stdio.h>
+#include "job/run.h"
 
-#include "base/json.h"
-#include "base/meter.h"
-#include "recorders/ic.h"
-
-struct run;
-
-struct neighbour {
-	/* While lbench runs. */
-	struct meter *meter;
-	/* What it had moved when the program began. */
-	uint64_t bytes_before;
-	/* Those that loi.csv has. */
-	uint64_t periods;
-	struct ic ic;
-	/* Another job was there when the probe timed the idle link. */
-	bool had_company;
-};
-
-/* Takes over @meter_fd, which is -1 with no lbench. */
-int neighbour_begin(struct run *run, int meter_fd);
-/* The program begins at @start_ns. */
-void neighbour_start(struct neighbour *neighbour, uint64_t start_ns);
-/* lbench's bytes since then. */
-uint64_t neighbour_bytes(const struct neighbour *neighbour);
-/* Brings ic.csv and loi.csv up to the run's time, when lbench had moved @bytes. */
-void neighbour_add_rows(struct run *run, uint64_t bytes);
-void neighbour_end(struct neighbour *neighbour);
-
-/* Why the run has no IC, or NULL if it has one. */
-const char *neighbour_why_no_ic(const struct run *run);
-/* Adds "loi", "loi_range" and "ic". */
-void neighbour_settings_to_json(const struct run *run, json_object *settings);
-/* Adds "interference" and "ic" to a result that has its "machine" and "warnings". */
-void neighbour_to_json(const struct run *run, json_object *result);
-void print_neighbour(FILE *stream, const struct run *run, json_object *result);
+/* What lbench has moved since the program began. */
+uint64_t interference_bytes(const struct run *run);
+/* The IC of a time in which the probe moved @bytes, or NAN if the run has none. */
+double interference_ic_of(const struct run *run, double bytes, uint64_t ns);
 
 #endif

@@ -128,29 +128,20 @@ void folder_save(struct folder *folder, json_object *result)
 		note_failure(folder, RESULT);
 }
 
-/* A figure that could not be had is an empty cell. */
-static void add_cell(struct path *row, uint64_t value, bool known)
-{
-	*row = known ? path("%s,%" PRIu64, row->s, value) : path("%s,", row->s);
-}
-
 /* One write a row, so that a kill leaves whole rows. */
-void folder_add_row(struct folder *folder, uint64_t ns, const struct job_stats *stats,
-		    const struct paging *paging)
+void folder_add_row(struct folder *folder, uint64_t ns, const struct timeline_row *row)
 {
-	bool has_pressure = paging && paging->has_pressure;
-	struct path row = path("%.3f", ns / 1e9);
+	const uint64_t cells[] = {
+		row->local_bytes,    row->remote_bytes,	    row->remote_accesses,
+		row->delay_ns,	     row->major_faults,	    row->swap_in_bytes,
+		row->swap_out_bytes, row->pressure_some_ns, row->pressure_full_ns
+	};
+	struct path line = path("%.3f", ns / 1e9);
 
-	add_cell(&row, stats->local_bytes, true);
-	add_cell(&row, stats->remote_bytes, true);
-	add_cell(&row, stats->remote_accesses, stats->run_ns);
-	add_cell(&row, stats->delay_ns, true);
-	add_cell(&row, paging ? paging->major_faults : 0, paging);
-	add_cell(&row, stats->pool_read_bytes, true);
-	add_cell(&row, stats->pool_write_bytes, true);
-	add_cell(&row, has_pressure ? paging->pressure_some_ns : 0, has_pressure);
-	add_cell(&row, has_pressure ? paging->pressure_full_ns : 0, has_pressure);
-	folder_append(folder, TABLE_TIMELINE, path("%s\n", row.s).s);
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++)
+		line = cells[i] == NO_FIGURE ? path("%s,", line.s)
+					     : path("%s,%" PRIu64, line.s, cells[i]);
+	folder_append(folder, TABLE_TIMELINE, path("%s\n", line.s).s);
 }
 
 int folder_close(struct folder *folder, bool has_link_data)

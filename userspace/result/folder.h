@@ -4,7 +4,8 @@
 #define TIEREMU_FOLDER_H
 
 #include "base/error.h"
-#include "job/paging.h"
+#include "base/files.h"
+#include "base/json.h"
 
 enum table {
 	TABLE_TIMELINE,
@@ -13,6 +14,21 @@ enum table {
 	TABLE_IC,
 	TABLE_LOI,
 	NR_TABLES
+};
+
+/* An empty cell. */
+#define NO_FIGURE UINT64_MAX
+
+struct timeline_row {
+	uint64_t local_bytes;
+	uint64_t remote_bytes;
+	uint64_t remote_accesses;
+	uint64_t delay_ns;
+	uint64_t major_faults;
+	uint64_t swap_in_bytes;
+	uint64_t swap_out_bytes;
+	uint64_t pressure_some_ns;
+	uint64_t pressure_full_ns;
 };
 
 struct folder {
@@ -37,9 +53,7 @@ void folder_save(struct folder *folder, json_object *result);
 void folder_add_table(struct folder *folder, enum table table);
 /* Writes all of @rows or none. */
 void folder_append(struct folder *folder, enum table table, const char *rows);
-/* @paging is NULL for a program that is in no job. */
-void folder_add_row(struct folder *folder, uint64_t ns, const struct job_stats *stats,
-		    const struct paging *paging);
+void folder_add_row(struct folder *folder, uint64_t ns, const struct timeline_row *row);
 /* Fails if any write did. */
 int folder_close(struct folder *folder, bool has_link_data);
 /* Removes all that folder_create() and folder_save() made. */

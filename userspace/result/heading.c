@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "result/heading.h"
 
+#include <cpuid.h>
+#include <string.h>
+
 #include "base/version.h"
-#include "machine/machine.h"
 
 #define SCHEMA 1
+#define HYPERVISOR_LEAF 0x40000000
+
+bool machine_is_emulated(void)
+{
+	unsigned int words[4];
+
+	__cpuid(HYPERVISOR_LEAF, words[0], words[1], words[2], words[3]);
+	return memcmp(&words[1], "TCGTCGTCGTCG", 12) == 0;
+}
 
 json_object *result_heading(const char *name, char **command, time_t started_at, bool finished)
 {

@@ -5,6 +5,8 @@ LDLIBS += -lsodium
 
 RMAP_COMMON := $(addprefix userspace/base/,error.c files.c idset.c options.c units.c)
 RMAP_LIBRARY := $(RMAP_COMMON) $(call sources,userspace/rmap/wire userspace/rmap/client)
+# The part of the client that does not stand in front of libc.
+RMAP_PLAIN := $(addprefix userspace/rmap/client/,layout.c lost.c pages.c queue.c servers.c settings.c stock.c)
 # Its threads run until the process ends, so it is never unloaded.
 rmap_shared = -shared -Xlinker --version-script=userspace/rmap/exports.map -Xlinker -z -Xlinker nodelete
 
@@ -19,8 +21,9 @@ $(BUILD)/include/rmap.h: userspace/rmap/client/rmap.h
 
 $(BUILD)/bin/rmap-server: $(BUILD)/obj/userspace/rmap/server/main.o $(LIBRARY)
 	$(call link)
-$(BUILD)/bin/rmap-run: $(call objects,userspace/rmap/run) $(LIBRARY)
+$(BUILD)/bin/rmap-run: $(call objects,userspace/rmap/run) $(RMAP_PLAIN:%.c=$(BUILD)/obj/%.o) $(LIBRARY)
 	$(call link)
+$(filter $(BUILD)/tests/unit/test_rmap%,$(UNIT_TESTS)): $(RMAP_PLAIN:%.c=$(BUILD)/asan/%.o)
 
 # Or GCC turns the malloc() and memset() within these into calls of themselves.
 $(BUILD)/pic/userspace/rmap/preload/%.o $(addprefix $(BUILD)/pic/userspace/rmap/client/,streams.o printing.o): \
@@ -28,6 +31,7 @@ $(BUILD)/pic/userspace/rmap/preload/%.o $(addprefix $(BUILD)/pic/userspace/rmap/
 
 $(BUILD)/tests/bin/rmap-%: $(BUILD)/obj/tests/rmap/%.o $(BUILD)/lib/librmap.so $(LIBRARY)
 	$(call link,-Xlinker -rpath='$$ORIGIN/../../lib')
+$(BUILD)/tests/bin/rmap-rogue: $(RMAP_PLAIN:%.c=$(BUILD)/obj/%.o)
 test-programs: $(addprefix $(BUILD)/tests/bin/window.,mpich openmpi)
 $(BUILD)/tests/bin/window.%: tests/mpi/window.c
 	@mkdir -p $(@D)

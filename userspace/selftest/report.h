@@ -11,11 +11,4 @@ void report_add(json_object *report, const struct trial *trial, const struct out
 /* Adds the headline figures. Returns false if a target was clearly missed. */
 bool report_end(json_object *report, bool print);
 
-int report_save(json_object *report);
-/*
- * Adds the saved headline figures, and the trials to doubt, if they were taken on @machine as it
- * is now, and with @sensor; else nulls and a reason.
- */
-void saved_error_to_json(json_object *machine, enum sensor sensor, json_object *object);
-
 #endif

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "job/describe.h"
+#include "result/figures.h"
 
 static struct phase *phase_of(struct phases *phases, const char *tag)
 {

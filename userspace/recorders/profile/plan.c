@@ -125,6 +125,7 @@ int profile_plan(struct profile *profile, struct run *run)
 			profile->left_out[part] = plan->lacking[part];
 	run->request.profiled =
 		profile->traffic_from == FROM_MODULE || profile->heat_from == FROM_MODULE;
+	run->wants_objects = profile->parts & PART(SITES);
 	warn_of_paranoia(profile);
 	announce(plan);
 	return 0;
@@ -142,7 +143,7 @@ void profile_next_pass(struct profile *profile, struct run *run)
 	fprintf(stderr, "tieremu: run %d of %d: %s\n", profile->pass + 1, profile->plan.nr_passes,
 		pass->purpose);
 	profile->phases.later_pass = true;
-	run->request.profiled = false;
+	run->request.profiled = run->wants_objects = false;
 	run->request.prefetchers_off = pass->prefetchers_off;
 }
 
@@ -150,11 +151,6 @@ void profile_lose_pass(struct profile *profile, const char *cause)
 {
 	add_warning(profile->warnings, "the run for %s could not start: %s",
 		    profile->plan.passes[profile->pass].purpose, cause);
-}
-
-bool profile_wants_objects(const struct profile *profile)
-{
-	return profile->parts & PART(SITES) && !profile->pass;
 }
 
 /* 'up' has measured both tiers if it chose the counters. */

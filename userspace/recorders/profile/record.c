@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "recorders/interference.h"
 #include "recorders/profile/state.h"
 
 #define POLL_NS (250 * NS_PER_MS)
@@ -32,8 +33,10 @@ static void leave_out(struct profile *profile, enum part part, const char *reaso
 	profile->left_out[part] = printable(reason);
 }
 
-void profile_begin(struct profile *profile, struct run *run, struct folder *folder, int heat_fd)
+void profile_begin(struct profile *profile, struct run *run)
 {
+	struct folder *folder = &run->folder;
+	int heat_fd = run->files.heat_fd;
 	pid_t pid = run->request.pid;
 
 	profile->folder = folder;
@@ -52,7 +55,7 @@ void profile_begin(struct profile *profile, struct run *run, struct folder *fold
 		folder_add_table(folder, TABLE_HEAT);
 		folder_add_table(folder, TABLE_PAGES);
 	}
-	if (profile_wants_objects(profile) && run->reader.trouble[0])
+	if (run->wants_objects && run->reader.trouble[0])
 		leave_out(profile, PART_SITES, run->reader.trouble);
 	run->reader.mailbox->wants_phases = true;
 	tree_add(&profile->tree, pid);
@@ -213,7 +216,7 @@ static uint64_t edge_allowed_ns(const struct profile *profile)
 
 static void read_probe(struct profile *profile, const struct run *run)
 {
-	uint64_t bytes = neighbour_bytes(&run->neighbour);
+	uint64_t bytes = interference_bytes(run);
 
 	profile->fresh_probe_bytes = bytes - profile->probe_bytes;
 	profile->probe_bytes = bytes;
@@ -300,7 +303,7 @@ void profile_end(struct profile *profile, struct run *run)
 			leave_out(profile, PART_HEAT, sampler_starved(profile->sampler));
 		if (profile->heat_from)
 			write_pages(profile);
-		if (profile_wants_objects(profile) && !run->reader.trouble[0])
+		if (run->wants_objects && !run->reader.trouble[0])
 			name_sites(profile, run);
 	}
 	profile->passes_done += run->finished && (!profile->pass || !run->exit_status);

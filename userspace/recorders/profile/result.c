@@ -4,6 +4,7 @@
 
 #include "predict/observe.h"
 #include "predict/outlook.h"
+#include "recorders/interference.h"
 #include "recorders/profile/state.h"
 
 /* With fewer, the curve is noise. */
@@ -145,13 +146,6 @@ static bool is_blurred(const struct profile *profile, const struct phase *phase)
 	return phase->mixed_ns > phase->wall_ns / 4;
 }
 
-static double ic_in(const struct run *run, const struct scope *scope)
-{
-	if (neighbour_why_no_ic(run))
-		return NAN;
-	return ic_of(run->neighbour.ic.idle_bytes_per_s, scope->probe_bytes, scope->probe_ns);
-}
-
 static void put_phase(const struct profile *profile, const struct run *run,
 		      const struct phase *phase, json_object *object)
 {
@@ -163,7 +157,8 @@ static void put_phase(const struct profile *profile, const struct run *run,
 	json_put_u64(object, "peak_bytes", phase->scope.peak.bytes);
 	json_put_u64(object, "peak_local_bytes", phase->scope.peak.local_bytes);
 	json_put_u64(object, "peak_remote_bytes", phase->scope.peak.remote_bytes);
-	json_put_double(object, "ic", ic_in(run, &phase->scope));
+	json_put_double(object, "ic",
+			interference_ic_of(run, phase->scope.probe_bytes, phase->scope.probe_ns));
 	put_parts(profile, &phase->scope, object);
 	put_object_shares(profile, &phase->scope, object);
 }

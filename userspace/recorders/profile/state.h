@@ -73,6 +73,18 @@ struct profile {
 
 extern const char *const part_names[NR_PARTS];
 
+/* record.c */
+
+void profile_begin(struct profile *profile, struct run *run);
+/* Takes in what has come. Returns when to call it again at the latest. */
+uint64_t profile_poll(struct profile *profile, struct run *run, bool ends_row);
+void profile_end(struct profile *profile, struct run *run);
+
+/* result.c and summary.c */
+
+void profile_to_json(const struct profile *profile, const struct run *run, json_object *result);
+void print_profile(FILE *stream, json_object *result);
+
 /* intake.c */
 
 /* Takes the samples and the notes that wait, in the order of their times. */

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "job/describe.h"
 #include "predict/outlook.h"
-#include "recorders/profile/profile.h"
+#include "recorders/profile/state.h"
+#include "result/figures.h"
 
 #define MAX_ROWS 12
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "machine/machine.h"
+#include "result/figures.h"
 #include "result/heading.h"
 #include "rmap/run/run.h"
 

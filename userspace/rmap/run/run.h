@@ -5,8 +5,8 @@
 
 #include <time.h>
 
-#include "helper/step_client.h"
 #include "result/folder.h"
+#include "result/rank.h"
 #include "rmap/client/board.h"
 #include "rmap/client/settings.h"
 

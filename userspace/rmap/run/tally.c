@@ -67,10 +67,14 @@ void tally_add_row(const struct rmap_run *run, struct folder *folder, uint64_t n
 {
 	const struct rmap_stats *total = &run->total;
 
-	folder_add_row(folder, ns,
-		       &(struct job_stats){ .local_bytes = total->local_bytes,
-					    .remote_bytes = total->used_bytes - total->local_bytes,
-					    .pool_read_bytes = total->fetched_bytes,
-					    .pool_write_bytes = total->stored_bytes },
-		       &(struct paging){ .major_faults = total->major_faults });
+	folder_add_row(
+		folder, ns,
+		&(struct timeline_row){ .local_bytes = total->local_bytes,
+					.remote_bytes = total->used_bytes - total->local_bytes,
+					.remote_accesses = NO_FIGURE,
+					.major_faults = total->major_faults,
+					.swap_in_bytes = total->fetched_bytes,
+					.swap_out_bytes = total->stored_bytes,
+					.pressure_some_ns = NO_FIGURE,
+					.pressure_full_ns = NO_FIGURE });
 }
