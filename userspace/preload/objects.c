@@ -2,7 +2,6 @@
 #include "preload/objects.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -30,11 +29,8 @@ static void forked(void)
 __attribute__((constructor(102))) static void begin(void)
 {
 	int saved = errno;
-	void *frame;
 
 	if (tieremu_mailbox && tieremu_mailbox->wants_objects) {
-		/* The first call loads the unwinder, which is not safe inside an allocator. */
-		backtrace(&frame, 1);
 		pthread_atfork(NULL, NULL, forked);
 		tieremu_post(&(struct note){ .kind = NOTE_LOADED });
 		tracking = true;

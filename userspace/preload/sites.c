@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A call stack in terms that hold for every process: each frame as a file and an address in it. */
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include "preload/objects.h"
 
@@ -73,14 +73,32 @@ static const struct link_map *module_at(void *address)
 	return _dl_find_object(address, &found) ? NULL : found.dlfo_link_map;
 }
 
+struct stack {
+	int depth;
+	void *returns[OWN_FRAMES + SITE_FRAMES];
+};
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
+{
+	struct stack *stack = argument;
+	void *address = (void *)_Unwind_GetIP(context);
+
+	if (!address || stack->depth == OWN_FRAMES + SITE_FRAMES)
+		return _URC_END_OF_STACK;
+	stack->returns[stack->depth++] = address;
+	return _URC_NO_REASON;
+}
+
 static void read_frames(uint64_t *frames)
 {
 	const struct link_map *own = module_at(&tieremu_mailbox);
-	void *stack[OWN_FRAMES + SITE_FRAMES];
-	int depth = backtrace(stack, OWN_FRAMES + SITE_FRAMES), count = 0;
+	struct stack stack = { 0 };
+	int count = 0;
 
-	for (int i = 0; i < depth && count < SITE_FRAMES; i++) {
-		const struct link_map *module = module_at(stack[i]);
+	/* Not backtrace(): LeakSanitizer blames the program for what its dlopen() allocates. */
+	_Unwind_Backtrace(add_frame, &stack);
+	for (int i = 0; i < stack.depth && count < SITE_FRAMES; i++) {
+		const struct link_map *module = module_at(stack.returns[i]);
 		int index = module && module != own ? module_index(module->l_name) : -1;
 
 		/*
@@ -89,8 +107,8 @@ static void read_frames(uint64_t *frames)
 		while (module == own && count)
 			frames[--count] = 0;
 		if (index >= 0)
-			frames[count++] =
-				(uint64_t)index << 48 | ((uintptr_t)stack[i] - module->l_addr);
+			frames[count++] = (uint64_t)index << 48 |
+					  ((uintptr_t)stack.returns[i] - module->l_addr);
 	}
 }
 
