@@ -14,6 +14,8 @@ CONFIG=/sys/kernel/config/tieremu
 CGROUPS=/sys/fs/cgroup
 MODULE=$ROOT/build/kmod/$(</proc/sys/kernel/osrelease)/tieremu.ko
 MIB=$((1 << 20))
+# How many times as long the kernel takes over everything. Only the soak sets it.
+SLOWNESS=${SLOWNESS:-1}
 
 # The taint flags catch a warning, an oops, a bad page or a lockup whatever its words were.
 kernel_log_is_clean() {

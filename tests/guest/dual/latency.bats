@@ -9,7 +9,8 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	tieremu run --local 0 --latency +1us --out a --link none -- "${CHASE[@]}"
 	holds '.remote_accesses > 1700000 and .remote_accesses < 2300000 and
 		.owed_ns == 1000 * .waits and .waits > 0.95 * .remote_accesses and
-		((.delay_ns + .overhead_ns) / .owed_ns | . > 0.95 and . < 1.5)' a/run.json
+		.delay_ns < 1.05 * .owed_ns and
+		((.delay_ns + .overhead_ns) / .owed_ns | . > 0.95 and . < 1.5 * '"$SLOWNESS)" a/run.json
 }
 
 # bats test_tags=both-kernels
