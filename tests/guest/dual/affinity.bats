@@ -54,7 +54,7 @@ up() {
 	tieremu up --native-latency 200ns "$@"
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "each thread and interrupt keeps its pinning, or has it back once its CPUs are" {
 	bystander / 1 3
 	bystander other 1 1,2 2,3 0,1
@@ -67,7 +67,7 @@ up() {
 	irqs_are_on 2
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "a pinning that is set, changed or lifted in between stands" {
 	echo +cpuset >"$CGROUPS/cgroup.subtree_control"
 	bystander other 1 3 1

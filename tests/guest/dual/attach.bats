@@ -18,6 +18,7 @@ load up
 	no_jobs
 }
 
+# bats test_tags=long
 @test "attach --cgroup moves the excess out, and caps a large tree of cgroups as one" {
 	mkdir -p "$CGROUPS"/box/{1..300}
 	echo +memory >"$CGROUPS/box/cgroup.subtree_control"

@@ -11,6 +11,7 @@ settings() {
 	find "$CONFIG" -type f ! -name stats -exec grep -H '' {} +
 }
 
+# bats test_tags=long
 @test "junk and very long values are refused by every file, and change nothing" {
 	hold tieremu run --name live --local 8M --latency +1us -- pages --size 16M --stay
 	mkdir "$CONFIG/jobs/idle"

@@ -6,6 +6,7 @@ load up
 
 LINK=(--bandwidth 200MB/s --link none)
 
+# bats test_tags=long
 @test "a remote stream slows the probe more than a local stream or computing does" {
 	tieremu profile --ic --modes footprint --local 10M "${LINK[@]}" --out a -- \
 		acts first=8M touch start=compute spin=700ms stop start=local stream=700ms stop \

@@ -21,18 +21,19 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 	holds '.achieved_extra_latency_ns | . == null or (. > 500 and . <= 11000)' a/run.json
 }
 
+# bats test_tags=long
 @test "every child is counted" {
 	tieremu run --local 0 --latency +300ns --out a --link none -- bash -c "${CHASE[*]} & ${CHASE[*]}; wait"
 	holds '.remote_accesses > 3400000 and .remote_accesses < 4600000' a/run.json
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "by the program's own clock, a load takes as much longer as was asked" {
 	tieremu run --latency $(($(<"$CONFIG/native_latency_ns") + TEST_LATENCY_NS))ns -- slower >extra
 	was_delayed extra
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "the sensor's tables are charged to the job, and refused past its limit" {
 	cgroup=$CGROUPS/tables job=$CONFIG/jobs/tables
 	mkdir "$cgroup" "$job"
@@ -92,6 +93,7 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 }
 
 # Each burst is over before a timer can fire. The new pages come to 8,192 waits.
+# bats test_tags=long
 @test "bursts that are too short for the timer are sensed and paid for" {
 	cache=$(<"$CONFIG/cache_bytes")
 	echo "$MIB" >"$CONFIG/cache_bytes"
@@ -144,6 +146,7 @@ beside_a_chase() {
 	let_go
 }
 
+# bats test_tags=long
 @test "threads that run unlike code are reported, and threads that do the same are not" {
 	beside_a_chase compute
 	between 60 100 "$PERCENT"
@@ -153,6 +156,7 @@ beside_a_chase() {
 	run -1 grep 'unlike code' summary
 }
 
+# bats test_tags=long
 @test "selftest finds the delay that was asked, leaves no job, and results carry only this machine's error" {
 	run --separate-stderr tieremu selftest --only chase-1us --json
 	# Its status says whether its own target was met, which a busy host may prevent.

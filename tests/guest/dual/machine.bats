@@ -15,7 +15,7 @@ teardown() {
 	tieremu down --force && kernel_log_is_clean
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "up leaves the remote node memory and no CPUs, a second up is refused, and down undoes all" {
 	huge=$(</sys/kernel/mm/transparent_hugepage/enabled)
 	tieremu up
@@ -76,6 +76,7 @@ teardown() {
 	as_before
 }
 
+# bats test_tags=long
 @test "bad input to up changes nothing" {
 	refused 1 'no node 5.*choose from 0-1' tieremu up --remote-node 5
 	refused 1 'no lower.*--numa-balancing on' tieremu up --numa-balancing tiering
@@ -103,6 +104,7 @@ teardown() {
 	as_before
 }
 
+# bats test_tags=long
 @test "down waits for the helper of a killed run" {
 	tieremu up --native-latency 200ns
 	tieremu run -- sleep 100 3>&- &

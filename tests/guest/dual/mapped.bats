@@ -139,6 +139,7 @@ settles() {
 	[[ $(<$NODES/node0/$POOL) == 24 && $(<$NODES/node1/$POOL) == 0 ]]
 }
 
+# bats test_tags=long
 @test "a file comes home when an attached job is detached, and when a run is killed" {
 	is_home() { read_data | local_between 48 48; }
 	no_mover() { ! grep -qsx tieremu-mover /proc/[0-9]*/comm; }

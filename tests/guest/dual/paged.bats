@@ -25,7 +25,7 @@ warns() {
 	done
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "the result has the program's own count of faults, over time, and the machine is as it was" {
 	paged --local 8M --pool 64M -- true
 	machine_state >before
@@ -43,6 +43,7 @@ warns() {
 		$(gojq -r '[.major_faults, .swap_in_bytes, .swap_out_bytes] | @csv' a/run.json) ]]
 }
 
+# bats test_tags=long
 @test "the pool takes of the remote tier only what is in it, and the job's own pages are local" {
 	# With the free pages that wait on each CPU's lists.
 	remote_free_mib() {
@@ -130,6 +131,7 @@ warns() {
 	dmesg --read-clear | grep 'CONSTRAINT_CPUSET.*task=rewrite'
 }
 
+# bats test_tags=long
 @test "set pages a live job out, but not past the pool's room" {
 	hold paged --name a --local 40M --pool 16M -- rewrite --size 24M --passes 0 --stay
 	run -1 tieremu set a --local 4M

@@ -47,7 +47,7 @@ capped() {
 	capped -- numactl --interleave all pages | local_between 98 101
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "the cap is reached after reading a file larger than the local node" {
 	modprobe null_blk gb=2
 	capped -- bash -c 'exec 9</dev/nullb0; dd bs=4M count=260 of=/dev/null <&9
@@ -57,7 +57,7 @@ capped() {
 }
 
 # The last test has left the node's free pages scattered.
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "the cap holds while compaction takes the job's pages off their lists" {
 	isolated() { sed -n 's/^compact_isolated //p' /proc/vmstat; }
 	before=$(isolated)
@@ -103,7 +103,7 @@ capped() {
 	tieremu run --local 0 -- pages --size 50M | local_between 0 0
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "two jobs get a cap each, and a process outside both stays local" {
 	hold tieremu run --local 50M -- pages --size 200M --stay
 	capped -- pages --size 200M --way threads >second &
@@ -114,7 +114,7 @@ capped() {
 	let_go
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "freed room is used again, a lower cap moves the excess out, and a higher one is filled" {
 	hold capped --name app -- pages --size 200M --stay
 	local_between 98 101 "$REPORT"
@@ -143,7 +143,7 @@ code_mib() {
 	awk '/ctive.file/ { kib += $4 } END { print kib / 1024 }' /sys/devices/system/node/node0/meminfo
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "waste leaves what it was asked to, run after run, and gives all back" {
 	free_mib() { awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node0/meminfo; }
 	before=$(free_mib) state=$(machine_state)

@@ -60,6 +60,7 @@ teardown() {
 	echo "$reserve" >/proc/sys/vm/min_free_kbytes
 }
 
+# bats test_tags=long
 @test "where the cache is protected, a job spills and nobody is killed" {
 	mkdir "$CGROUPS/protected"
 	echo max >"$CGROUPS/protected/memory.min"

@@ -35,6 +35,7 @@ teardown() {
 	[[ $status -eq 9 ]]
 }
 
+# bats test_tags=long
 @test "a killed run leaves a readable folder, and no job, program or injector" {
 	tieremu run --loi 10 --out a --link none --interval 50ms -- sleep 100 3>&- &
 	eventually grep -q '^0\.' a/timeline.csv
@@ -72,6 +73,7 @@ teardown() {
 	tieremu run --local 25% --footprint a -- pages --size 60M | local_between 14 16
 }
 
+# bats test_tags=long
 @test "MPICH and Open MPI ranks share the cap, and stay on the job's CPUs" {
 	ip link set lo up
 	for launch in 'mpich' 'openmpi --allow-run-as-root --oversubscribe --mca btl self,vader'; do
@@ -115,6 +117,7 @@ teardown() {
 	[[ ! -e a/link.csv && $(cut -d' ' -f1 /proc/modules) == "$modules" ]]
 }
 
+# bats test_tags=long
 @test "a collector's file and totals land in the result folder" {
 	PATH=$ROOT/tests/host/standins:$PATH tieremu run --out a -- sleep 2
 	holds '.link | .tool == "pcm-numa" and .covered_s > 0 and
