@@ -14,7 +14,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "rmap/client/rmap.h"
+#include "rmap/client/core/rmap.h"
 
 #define PAGE ((size_t)4096)
 

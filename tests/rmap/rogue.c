@@ -5,7 +5,7 @@
 #include <rdma/fi_errno.h>
 
 #include "cases.h"
-#include "rmap/client/servers.h"
+#include "rmap/client/core/servers.h"
 
 static struct settings settings;
 static struct servers servers;

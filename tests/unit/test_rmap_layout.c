@@ -3,8 +3,8 @@
 
 #include "check.h"
 #include "base/units.h"
-#include "rmap/client/layout.h"
-#include "rmap/client/queue.h"
+#include "rmap/client/core/layout.h"
+#include "rmap/client/core/queue.h"
 
 #define PARTS_MAX 5
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "rmap/client/next.h"
+#include "rmap/client/core/next.h"
 #include "rmap/preload/large.h"
 
 #define EACH(of)                                                                             \

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "rmap/client/board.h"
-#include "rmap/client/lifetime.h"
-#include "rmap/client/lost.h"
-#include "rmap/client/process.h"
+#include "rmap/client/core/lost.h"
+#include "rmap/client/core/run_stats.h"
+#include "rmap/client/regions/lifetime.h"
+#include "rmap/client/regions/process.h"
 
 /* A program that probes for the most that it can get fails many times. */
 #define COMPLAINTS_MAX 3

@@ -3,8 +3,8 @@
 #ifndef RMAP_LARGE_H
 #define RMAP_LARGE_H
 
-#include "rmap/client/guard.h"
-#include "rmap/client/region.h"
+#include "rmap/client/core/guard.h"
+#include "rmap/client/core/region.h"
 
 #define MIN_SIZE_VARIABLE "RMAP_MIN_SIZE"
 

@@ -9,9 +9,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "rmap/client/lifetime.h"
-#include "rmap/client/next.h"
-#include "rmap/client/ranges.h"
+#include "rmap/client/calls/ranges.h"
+#include "rmap/client/core/next.h"
+#include "rmap/client/regions/lifetime.h"
 #include "rmap/preload/large.h"
 
 #define EACH(of) of(mmap) of(munmap) of(mremap) of(mprotect) of(mlock)

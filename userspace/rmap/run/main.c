@@ -11,8 +11,8 @@
 #include "base/options.h"
 #include "job/program.h"
 #include "machine/process.h"
-#include "rmap/client/pages.h"
-#include "rmap/client/servers.h"
+#include "rmap/client/core/servers.h"
+#include "rmap/client/kernel/pages.h"
 #include "rmap/preload/large.h"
 #include "rmap/run/run.h"
 

@@ -7,8 +7,8 @@
 
 #include "result/folder.h"
 #include "result/rank.h"
-#include "rmap/client/board.h"
-#include "rmap/client/settings.h"
+#include "rmap/client/core/run_stats.h"
+#include "rmap/client/core/settings.h"
 
 struct rmap_run {
 	char **command;

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "rmap/client/regions/child.h"
+
+#include <sys/mman.h>
+
+#include "rmap/client/core/lost.h"
+#include "rmap/client/core/run_stats.h"
+#include "rmap/client/kernel/pages.h"
+#include "rmap/client/pager/pager.h"
+#include "rmap/client/pager/transfer.h"
+#include "rmap/client/regions/process.h"
+#include "rmap/wire/patience.h"
+#include "rmap/wire/refuse.h"
+
+static struct {
+	/* The parent connects, so that the copies last just as long as someone has the sockets. */
+	struct servers servers;
+	/* The parent's lie in memory that it goes on changing. */
+	struct rmap_stats stats;
+	/* Empty if all went well. */
+	struct line failure;
+} heir;
+
+#define for_each_remote_region(each)                                      \
+	for (struct region * (each) = table_find(NULL, SIZE_MAX); (each); \
+	     (each) = table_find((each)->base + (each)->bytes, SIZE_MAX)) \
+		if (!(each)->plain)
+
+/* Not pager_help(), which would start more. */
+static void finish_transfers(void)
+{
+	struct patience patience = { 0 };
+
+	while (transfers_busy(NULL))
+		if (!transfers_progress())
+			patience_wait(&patience, -1);
+}
+
+void heir_prepare(void)
+{
+	pager_lock();
+	finish_transfers();
+	heir.stats = *stats;
+	heir.failure = (struct line){ "" };
+	if (servers_bequeath(&process.servers, &heir.servers, &process.settings))
+		heir.failure = printable(last_error());
+	/* For this fork alone. After one that runs no handlers, evicted chunks would be zeros. */
+	for_each_remote_region(region) madvise(region->base, region->bytes, MADV_DOFORK);
+}
+
+void heir_let_go(void)
+{
+	for_each_remote_region(region) madvise(region->base, region->bytes, MADV_DONTFORK);
+	servers_hang_up(&heir.servers);
+	pager_unlock();
+}
+
+/* fork() has lifted their protection. One call takes all from one dirty chunk to the next. */
+static void protect_clean_chunks(struct region *region)
+{
+	size_t left = region->local_bytes >> region->chunk_shift;
+	struct run clean = { region, 0, 0 };
+
+	for (size_t i = 0; left; i++) {
+		uint8_t flags = region->chunks[i].flags;
+
+		if (!(flags & CHUNK_LOCAL))
+			continue;
+		left--;
+		if (!(flags & CHUNK_DIRTY)) {
+			clean.first = clean.count ? clean.first : i;
+			clean.count = i + 1 - clean.first;
+		}
+		if (clean.count && (flags & CHUNK_DIRTY || !left)) {
+			pages_protect(run_start(clean), run_bytes(clean));
+			clean.count = 0;
+		}
+	}
+}
+
+__attribute__((noreturn)) static void give_up(const char *cause)
+{
+	lose("a forked child cannot have its parent's remote memory: %s", cause);
+}
+
+static void join(void)
+{
+	board_take_seat();
+	if (servers_join(&process.servers))
+		give_up(last_error());
+}
+
+void heir_take_over(void)
+{
+	struct rmap_board *board = board_of_run();
+	int uffd;
+
+	lost_flag = board ? &board->heir_is_lost : NULL;
+	if (heir.failure.s[0])
+		give_up(heir.failure.s);
+	board_inherit(&heir.stats);
+	process.servers = heir.servers;
+	uffd = process_open_kernel();
+	if (uffd < 0)
+		give_up(last_error());
+	for_each_remote_region(region)
+	{
+		if (pages_register(region->base, region->bytes))
+			give_up(last_error());
+		protect_clean_chunks(region);
+	}
+	/* Most children only call exec(), and need no endpoint and no worker. */
+	process_start_threads(uffd, join);
+}
