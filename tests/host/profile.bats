@@ -62,7 +62,7 @@ warns() {
 	done
 }
 
-@test "more markers than the board holds at once are all counted" {
+@test "more markers than the mailbox holds at once are all counted" {
 	profile -- acts phases=10000
 	has '.wall_s as $all | .phases[0] | .calls == 10000 and .wall_s >= 1 and .wall_s <= $all'
 }

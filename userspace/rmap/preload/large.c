@@ -19,15 +19,15 @@ size_t large_bytes = SIZE_MAX;
 __attribute__((constructor)) static void start(void)
 {
 	const char *text = secure_getenv(MIN_SIZE_VARIABLE);
-	struct rmap_board *board = board_of_run();
+	struct run_stats *run_stats = run_stats_map();
 	uint64_t bytes;
 
 	if (text && !parse_size(text, &bytes) && bytes) {
 		process_keep_settings();
 		large_bytes = bytes;
 	}
-	if (board)
-		board->preloads++;
+	if (run_stats)
+		run_stats->preloads++;
 }
 
 void large_complain(size_t bytes)

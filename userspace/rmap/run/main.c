@@ -26,7 +26,7 @@ struct launch {
 	struct path variables[10];
 	char *pointers[11];
 	int count;
-	const struct rmap_board *board;
+	const struct run_stats *run_stats;
 };
 
 static void tell(struct launch *launch, const char *name, const char *value)
@@ -36,16 +36,17 @@ static void tell(struct launch *launch, const char *name, const char *value)
 	launch->count++;
 }
 
-static int make_board(struct launch *launch)
+static int make_run_stats(struct launch *launch)
 {
-	int fd = memfd_create("rmap-board", MFD_CLOEXEC);
+	int fd = memfd_create("rmap-stats", MFD_CLOEXEC);
 
-	launch->board = fd < 0 || ftruncate(fd, sizeof(*launch->board))
-				? MAP_FAILED
-				: mmap(NULL, sizeof(*launch->board), PROT_READ, MAP_SHARED, fd, 0);
-	if (launch->board == MAP_FAILED)
+	launch->run_stats =
+		fd < 0 || ftruncate(fd, sizeof(*launch->run_stats))
+			? MAP_FAILED
+			: mmap(NULL, sizeof(*launch->run_stats), PROT_READ, MAP_SHARED, fd, 0);
+	if (launch->run_stats == MAP_FAILED)
 		return fail("cannot make memory for the counters: %m");
-	tell(launch, RMAP_BOARD_VARIABLE, path("/proc/%d/fd/%d", getpid(), fd).s);
+	tell(launch, RUN_STATS_VARIABLE, path("/proc/%d/fd/%d", getpid(), fd).s);
 	return 0;
 }
 
@@ -103,7 +104,7 @@ static int prepare(struct rmap_run *run, struct launch *launch, const char *serv
 	struct path folder = { "" };
 
 	if (settings_parse_servers(settings, servers) || token_read(token_file, &settings->token) ||
-	    try_servers(run) || add_preload(launch) || make_board(launch))
+	    try_servers(run) || add_preload(launch) || make_run_stats(launch))
 		return -1;
 	/* The program may change its folder. */
 	if (token_file[0] != '/' && !getcwd(folder.s, sizeof(folder.s)))
@@ -128,18 +129,18 @@ static json_object *save(const struct rmap_run *run, struct folder *folder)
 }
 
 static void follow(struct rmap_run *run, struct program *program, struct folder *folder,
-		   const struct rmap_board *board, uint64_t start)
+		   const struct run_stats *run_stats, uint64_t start)
 {
 	for (uint64_t next = start; !run->finished;) {
 		next = MAX(next + run->interval_ns, now_ns());
 		run->finished = program_wait(program, next);
-		if (board->heir_is_lost && !run->finished)
+		if (run_stats->child_is_lost && !run->finished)
 			kill(program->pid, SIGKILL);
 		run->wall_ns = now_ns() - start;
-		tally_board(run, board);
+		tally_run_stats(run, run_stats);
 		tally_add_row(run, folder, run->wall_ns);
 	}
-	run->exit_status = board->heir_is_lost ? RMAP_EXIT_LOST : program->exit_status;
+	run->exit_status = run_stats->child_is_lost ? RMAP_EXIT_LOST : program->exit_status;
 	run->high_water_bytes = program->high_water_bytes;
 }
 
@@ -166,7 +167,7 @@ static int run_program_under(struct rmap_run *run, const struct launch *launch)
 		folder_discard(&folder);
 		return report_error(status);
 	}
-	follow(run, &program, &folder, launch->board, start);
+	follow(run, &program, &folder, launch->run_stats, start);
 	result = save(run, &folder);
 	signal(SIGPIPE, SIG_IGN);
 	rmap_run_summarize(run, result);
@@ -263,7 +264,8 @@ int main(int argc, char **argv)
 	int status;
 
 	run.server_bytes = sysconf(_SC_PHYS_PAGES) * PAGE_BYTES;
-	/* After a change of user, the program could not open the token and the board in /proc. */
+	/* After a change of user, the program could not open the token and the counters in /proc.
+	 */
 	if (drop_sudo(true) || prctl(PR_SET_DUMPABLE, 1) || read_flags(&run, argc, argv) ||
 	    (!run.servers && (server = own_server_start(&run, &address, &token_file)) < 0))
 		return report_error(EXIT_OWN);

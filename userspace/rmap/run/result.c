@@ -75,8 +75,8 @@ static void put_warnings(const struct rmap_run *run, json_object *warnings)
 	if (run->processes > 1 && total->peak_local_bytes > run->settings.local_bytes)
 		add_warning(warnings, "--local holds for each process, and %lu used rMap",
 			    run->processes);
-	if (run->processes > RMAP_BOARD_SEATS)
-		add_warning(warnings, "only the first %d processes were counted", RMAP_BOARD_SEATS);
+	if (run->processes > RUN_STATS_SLOTS)
+		add_warning(warnings, "only the first %d processes were counted", RUN_STATS_SLOTS);
 }
 
 json_object *rmap_run_to_json(const struct rmap_run *run)

@@ -37,7 +37,7 @@ pid_t own_server_start(const struct rmap_run *run, struct wire_text *address,
 		       struct path *token_file);
 void own_server_stop(pid_t server);
 
-void tally_board(struct rmap_run *run, const struct rmap_board *board);
+void tally_run_stats(struct rmap_run *run, const struct run_stats *run_stats);
 void tally_add_row(const struct rmap_run *run, struct folder *folder, uint64_t ns);
 json_object *rmap_run_to_json(const struct rmap_run *run);
 void rmap_run_summarize(const struct rmap_run *run, json_object *result);

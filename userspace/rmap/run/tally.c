@@ -27,31 +27,31 @@ static void raise_peaks(struct rmap_stats *sum, uint64_t used, uint64_t local, u
 	sum->peak_remote_bytes = MAX(sum->peak_remote_bytes, remote);
 }
 
-/* One that has called exec() has a later seat, or none of its regions left. */
-static bool still_holds(const struct rmap_board *board, size_t seat, size_t taken)
+/* One that has called exec() has a later slot, or none of its regions left. */
+static bool still_holds(const struct run_stats *run_stats, size_t slot, size_t taken)
 {
-	pid_t pid = board->seats[seat].pid;
+	pid_t pid = run_stats->slots[slot].pid;
 	struct task task;
 
-	for (size_t later = seat + 1; later < taken; later++)
-		if (board->seats[later].pid == pid)
+	for (size_t later = slot + 1; later < taken; later++)
+		if (run_stats->slots[later].pid == pid)
 			return false;
 	return !task_of_pid(pid, &task) && task.has_memory;
 }
 
-void tally_board(struct rmap_run *run, const struct rmap_board *board)
+void tally_run_stats(struct rmap_run *run, const struct run_stats *run_stats)
 {
-	size_t taken = MIN(board->taken, RMAP_BOARD_SEATS);
+	size_t taken = MIN(run_stats->taken, RUN_STATS_SLOTS);
 	struct rmap_stats sum = { 0 };
 
 	raise_peaks(&sum, run->total.peak_used_bytes, run->total.peak_local_bytes,
 		    run->total.peak_remote_bytes);
-	for (size_t seat = 0; seat < taken; seat++) {
-		struct rmap_stats one = board->seats[seat].stats;
+	for (size_t slot = 0; slot < taken; slot++) {
+		struct rmap_stats one = run_stats->slots[slot].stats;
 
 		add_totals(&sum, &one);
 		raise_peaks(&sum, one.peak_used_bytes, one.peak_local_bytes, one.peak_remote_bytes);
-		if (one.used_bytes && still_holds(board, seat, taken)) {
+		if (one.used_bytes && still_holds(run_stats, slot, taken)) {
 			/* Those two were not read at one instant. */
 			sum.used_bytes += MAX(one.used_bytes, one.local_bytes);
 			sum.local_bytes += one.local_bytes;
@@ -59,8 +59,8 @@ void tally_board(struct rmap_run *run, const struct rmap_board *board)
 	}
 	raise_peaks(&sum, sum.used_bytes, sum.local_bytes, sum.used_bytes - sum.local_bytes);
 	run->total = sum;
-	run->preloads = board->preloads;
-	run->processes = board->taken;
+	run->preloads = run_stats->preloads;
+	run->processes = run_stats->taken;
 }
 
 void tally_add_row(const struct rmap_run *run, struct folder *folder, uint64_t ns)

@@ -22,7 +22,7 @@ STAND_IN_FRONT_OF(EACH)
 static struct guard fork_guard;
 /* libfabric itself may fork, within a call of this library. */
 static _Thread_local int own_forks;
-static bool has_heir;
+static bool has_child;
 
 /*
  * fork() goes on to lock the list of streams. A holder of that may wait for the guard, by way of
@@ -48,9 +48,9 @@ static void before_fork(void)
 		return;
 	}
 	take_both_locks();
-	has_heir = process.started && stats->regions;
-	if (has_heir)
-		heir_prepare();
+	has_child = process.started && stats->regions;
+	if (has_child)
+		child_prepare();
 	errno = error;
 }
 
@@ -62,8 +62,8 @@ static void in_parent(void)
 		own_forks--;
 		return;
 	}
-	if (has_heir)
-		heir_let_go();
+	if (has_child)
+		child_let_go();
 	guard_leave(&fork_guard);
 	_IO_list_unlock();
 	errno = error;
@@ -76,8 +76,8 @@ static void in_child(void)
 	if (own_forks)
 		return;
 	_IO_list_resetlock();
-	if (has_heir)
-		heir_take_over();
+	if (has_child)
+		child_take_over();
 	guard_leave(&fork_guard);
 }
 

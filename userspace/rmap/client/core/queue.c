@@ -10,12 +10,12 @@ struct block {
 	char *entries[BLOCK_ENTRIES];
 };
 
-static struct stock blocks = { .object_bytes = sizeof(struct block) };
+static struct slab blocks = { .object_bytes = sizeof(struct block) };
 
 void queue_push(struct queue *queue, char *address)
 {
 	if (!queue->count || queue->tail == BLOCK_ENTRIES) {
-		struct block *block = stock_take(&blocks);
+		struct block *block = slab_take(&blocks);
 
 		block->next = NULL;
 		*(queue->count ? &queue->newest->next : &queue->oldest) = block;
@@ -42,7 +42,7 @@ char *queue_pop(struct queue *queue)
 	if (++queue->head == BLOCK_ENTRIES || !queue->count) {
 		queue->oldest = block->next;
 		queue->head = 0;
-		stock_return(&blocks, block);
+		slab_return(&blocks, block);
 	}
 	return address;
 }

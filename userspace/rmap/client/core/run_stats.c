@@ -13,47 +13,48 @@
 static struct rmap_stats own_stats;
 struct rmap_stats *stats = &own_stats;
 
-struct rmap_board *board_of_run(void)
+struct run_stats *run_stats_map(void)
 {
-	static struct rmap_board *board;
-	const char *file = secure_getenv(RMAP_BOARD_VARIABLE);
+	static struct run_stats *run_stats;
+	const char *file = secure_getenv(RUN_STATS_VARIABLE);
 	void *mapped = MAP_FAILED;
 	struct stat status;
 	int fd;
 
-	if (board || !file)
-		return board;
+	if (run_stats || !file)
+		return run_stats;
 	fd = open(file, O_RDWR | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return NULL;
 	/* Once rmap-run has gone, the path may name some other process's file. */
-	if (!fstat(fd, &status) && status.st_size == sizeof(*board) && fcntl(fd, F_GET_SEALS) >= 0)
-		mapped = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (!fstat(fd, &status) && status.st_size == sizeof(*run_stats) &&
+	    fcntl(fd, F_GET_SEALS) >= 0)
+		mapped = mmap(NULL, sizeof(*run_stats), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
-	board = mapped == MAP_FAILED ? NULL : mapped;
-	return board;
+	run_stats = mapped == MAP_FAILED ? NULL : mapped;
+	return run_stats;
 }
 
-void board_take_seat(void)
+void run_stats_take_slot(void)
 {
-	struct rmap_board *board =
-		stats == &own_stats && !stats->allocations ? board_of_run() : NULL;
-	unsigned long seat = board ? board->taken++ : RMAP_BOARD_SEATS;
+	struct run_stats *run_stats =
+		stats == &own_stats && !stats->allocations ? run_stats_map() : NULL;
+	unsigned long slot = run_stats ? run_stats->taken++ : RUN_STATS_SLOTS;
 
-	if (seat >= RMAP_BOARD_SEATS)
+	if (slot >= RUN_STATS_SLOTS)
 		return;
-	board->seats[seat].pid = getpid();
-	board->seats[seat].stats = own_stats;
-	stats = &board->seats[seat].stats;
+	run_stats->slots[slot].pid = getpid();
+	run_stats->slots[slot].stats = own_stats;
+	stats = &run_stats->slots[slot].stats;
 }
 
-void board_leave_seat(void)
+void run_stats_leave_slot(void)
 {
 	own_stats = (struct rmap_stats){ 0 };
 	stats = &own_stats;
 }
 
-void board_inherit(const struct rmap_stats *parents)
+void run_stats_inherit(const struct rmap_stats *parents)
 {
 	own_stats.regions = parents->regions;
 	own_stats.mapped_bytes = parents->mapped_bytes;

@@ -8,29 +8,29 @@
 
 #include "rmap/client/core/rmap.h"
 
-/* Holds the path of the board's file. */
-#define RMAP_BOARD_VARIABLE "RMAP_BOARD"
-#define RMAP_BOARD_SEATS 16384
+/* Holds the path of their file. */
+#define RUN_STATS_VARIABLE "RMAP_RUN_STATS"
+#define RUN_STATS_SLOTS 16384
 
-struct rmap_board {
-	/* Processes that have loaded the allocator, and that have asked for a seat. */
+struct run_stats {
+	/* Processes that have loaded the allocator, and that have asked for a slot. */
 	atomic_ulong preloads, taken;
 	/* A forked child has lost what it inherited. Its parent may wait for ever, or not notice.
 	 */
-	atomic_bool heir_is_lost;
-	struct rmap_seat {
+	atomic_bool child_is_lost;
+	struct stats_slot {
 		_Atomic pid_t pid;
 		struct rmap_stats stats;
-	} seats[RMAP_BOARD_SEATS];
+	} slots[RUN_STATS_SLOTS];
 };
 
 /* NULL if there is none. */
-struct rmap_board *board_of_run(void);
-/* Points the counters at a new seat, unless they have one. */
-void board_take_seat(void);
+struct run_stats *run_stats_map(void);
+/* Points the counters at a new slot, unless they have one. */
+void run_stats_take_slot(void);
 /* In a forked child: counters of its own, from zero. */
-void board_leave_seat(void);
+void run_stats_leave_slot(void);
 /* Then, for one that has its parent's regions: what those hold now. */
-void board_inherit(const struct rmap_stats *parents);
+void run_stats_inherit(const struct rmap_stats *parents);
 
 #endif

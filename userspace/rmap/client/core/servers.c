@@ -187,24 +187,24 @@ int servers_connect(struct servers *servers, const struct settings *settings)
 	return -1;
 }
 
-int servers_bequeath(const struct servers *servers, struct servers *heirs,
-		     const struct settings *settings)
+int servers_copy_for_child(const struct servers *servers, struct servers *copies,
+			   const struct settings *settings)
 {
-	heirs->count = 0;
-	heirs->timeout_ns = servers->timeout_ns;
+	copies->count = 0;
+	copies->timeout_ns = servers->timeout_ns;
 	for (const struct server *own = servers->each; own < servers->each + servers->count;
 	     own++) {
 		/* By number, since the name service has locks that another thread may hold. */
 		struct place place = place_of_socket(own->socket, true);
-		struct server *heir = &heirs->each[heirs->count++];
+		struct server *child = &copies->each[copies->count++];
 
-		if (server_greet(heir, &place, settings) ||
-		    server_ask(heir,
+		if (server_greet(child, &place, settings) ||
+		    server_ask(child,
 			       &(struct message){ .kind = ASK_INHERIT, .handle = own->key })) {
-			servers_hang_up(heirs);
+			servers_hang_up(copies);
 			return -1;
 		}
-		heir->name = own->name;
+		child->name = own->name;
 	}
 	return 0;
 }

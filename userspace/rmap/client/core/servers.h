@@ -35,9 +35,10 @@ int server_greet(struct server *server, const struct place *place, const struct 
 int servers_connect(struct servers *servers, const struct settings *settings);
 /* Its second half. */
 int servers_join(struct servers *servers);
-/* Greets each again as @heirs, and has it copy this process's regions. Undoes itself on failure. */
-int servers_bequeath(const struct servers *servers, struct servers *heirs,
-		     const struct settings *settings);
+/* Greets each again as @copies, and has it copy this process's regions. Undoes itself on failure.
+ */
+int servers_copy_for_child(const struct servers *servers, struct servers *copies,
+			   const struct settings *settings);
 /* Closes the sockets, and leaves the fabric alone, as a forked child must. */
 void servers_hang_up(struct servers *servers);
 /* Replaces @message with its answer. A refusal fails, with the server's errno. */

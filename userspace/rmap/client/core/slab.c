@@ -7,19 +7,19 @@
 
 #define BATCH_BYTES ((size_t)32 << 10)
 
-void stock_return(struct stock *stock, void *object)
+void slab_return(struct slab *slab, void *object)
 {
-	*(void **)object = stock->first_free;
-	stock->first_free = object;
+	*(void **)object = slab->first_free;
+	slab->first_free = object;
 }
 
-void *stock_take(struct stock *stock)
+void *slab_take(struct slab *slab)
 {
-	size_t size = stock->object_bytes;
-	char *object = stock->first_free;
+	size_t size = slab->object_bytes;
+	char *object = slab->first_free;
 
 	if (object) {
-		stock->first_free = *(void **)object;
+		slab->first_free = *(void **)object;
 		return object;
 	}
 	object =
@@ -27,6 +27,6 @@ void *stock_take(struct stock *stock)
 	if (object == MAP_FAILED)
 		lose("no local memory is left for rMap's own tables; lower the local budget");
 	for (size_t offset = size; offset + size <= BATCH_BYTES; offset += size)
-		stock_return(stock, object + offset);
+		slab_return(slab, object + offset);
 	return object;
 }

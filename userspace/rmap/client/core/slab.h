@@ -8,13 +8,13 @@
 
 #include <stddef.h>
 
-struct stock {
+struct slab {
 	size_t object_bytes;
 	void *first_free;
 };
 
 /* Not zeroed. If there is no memory, the program ends. */
-void *stock_take(struct stock *stock);
-void stock_return(struct stock *stock, void *object);
+void *slab_take(struct slab *slab);
+void slab_return(struct slab *slab, void *object);
 
 #endif

@@ -20,7 +20,7 @@
 
 /* Moved pages are freed so many at a time, since each such call flushes the TLBs. */
 #define BATCH_BYTES PIECE_BYTES
-#define DOCK_BYTES (BATCH_BYTES + CHUNK_MAX_BYTES)
+#define STAGING_BYTES (BATCH_BYTES + CHUNK_MAX_BYTES)
 #define PIECE_PAGES (PIECE_BYTES / PAGE_BYTES)
 /* Since Linux 5.14, and so not in every header. */
 #define POPULATE_WRITE 23
@@ -32,8 +32,8 @@ atomic_ulong pager_readings;
 static struct {
 	int pipe[2], pagemap;
 	/* Where pages are moved to. */
-	char *dock;
-	size_t docked_bytes, copied_bytes;
+	char *staging;
+	size_t staged_bytes, copied_bytes;
 	/* Before Linux 5.19, a write to a held page that has been protected goes to a copy. */
 	bool may_protect;
 } self;
@@ -146,15 +146,15 @@ static bool take_in_place(struct run run, char *copy)
 	return false;
 }
 
-/* Nobody can come to hold a page that is in the dock. */
+/* Nobody can come to hold a page that is staged. */
 static bool try_to_take(struct run run, char *copy, const char **data)
 {
-	char *start = run_start(run), *place = self.dock + self.docked_bytes;
+	char *start = run_start(run), *place = self.staging + self.staged_bytes;
 	size_t bytes = run_bytes(run), moved = is_dirty(run) ? pages_move(place, start, bytes) : 0;
 	bool can_move = moved == bytes || (is_dirty(run) && errno == EBUSY);
 
 	if (moved == bytes && !holders_may_hide(true)) {
-		self.docked_bytes += bytes;
+		self.staged_bytes += bytes;
 		*data = place;
 		return true;
 	}
@@ -198,10 +198,10 @@ bool take_pages(struct run run, const char **data)
 void taking_begin(void)
 {
 	self.copied_bytes = 0;
-	if (self.docked_bytes < BATCH_BYTES)
+	if (self.staged_bytes < BATCH_BYTES)
 		return;
-	pages_drop(self.dock, self.docked_bytes);
-	self.docked_bytes = 0;
+	pages_drop(self.staging, self.staged_bytes);
+	self.staged_bytes = 0;
 }
 
 void taking_drain(void)
@@ -248,10 +248,10 @@ int taking_start(void)
 		self.pipe[i] = descriptor_moved_up(self.pipe[i]);
 	fcntl(self.pipe[0], F_SETPIPE_SZ, PIECE_BYTES);
 	mounts_start();
-	self.dock = pages_map(DOCK_BYTES, 0, true);
-	if (!self.dock)
+	self.staging = pages_map(STAGING_BYTES, 0, true);
+	if (!self.staging)
 		return -1;
-	if (!kernel_spares_held_pages(self.dock))
+	if (!kernel_spares_held_pages(self.staging))
 		return refuse(
 			ENOSYS,
 			"this kernel does not show which pages it holds for I/O, so data could be lost; update it, to Linux 5.18 or an updated 5.15");
@@ -264,6 +264,6 @@ void taking_stop(void)
 	close(self.pagemap);
 	close(self.pipe[0]);
 	close(self.pipe[1]);
-	if (self.dock)
-		munmap(self.dock, DOCK_BYTES);
+	if (self.staging)
+		munmap(self.staging, STAGING_BYTES);
 }

@@ -34,7 +34,7 @@ struct lane {
 
 static struct {
 	struct servers *servers;
-	struct stock stock;
+	struct slab slab;
 	TAILQ_HEAD(, transfer) all;
 	/* The first that has pieces with no lane yet. So have all after it. */
 	struct transfer *waiting;
@@ -47,7 +47,7 @@ static struct {
 void transfers_start(struct servers *servers)
 {
 	self = (typeof(self)){ .servers = servers, .free_lanes = LANES, .tag = random_word() };
-	self.stock.object_bytes = sizeof(struct transfer);
+	self.slab.object_bytes = sizeof(struct transfer);
 	TAILQ_INIT(&self.all);
 }
 
@@ -146,7 +146,7 @@ static void begin_pieces(void)
 
 static void add(struct transfer wish, uint8_t flags)
 {
-	struct transfer *transfer = stock_take(&self.stock);
+	struct transfer *transfer = slab_take(&self.slab);
 
 	*transfer = wish;
 	for_each_chunk(chunk, wish.run)
@@ -182,7 +182,7 @@ static void end_transfer(struct transfer *transfer)
 			pages_wake(run_start(run), run_bytes(run));
 	}
 	TAILQ_REMOVE(&self.all, transfer, link);
-	stock_return(&self.stock, transfer);
+	slab_return(&self.slab, transfer);
 }
 
 static void end_piece(struct lane *lane, uint64_t now)

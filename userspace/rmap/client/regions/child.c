@@ -19,7 +19,7 @@ static struct {
 	struct rmap_stats stats;
 	/* Empty if all went well. */
 	struct line failure;
-} heir;
+} child;
 
 #define for_each_remote_region(each)                                      \
 	for (struct region * (each) = table_find(NULL, SIZE_MAX); (each); \
@@ -36,22 +36,22 @@ static void finish_transfers(void)
 			patience_wait(&patience, -1);
 }
 
-void heir_prepare(void)
+void child_prepare(void)
 {
 	pager_lock();
 	finish_transfers();
-	heir.stats = *stats;
-	heir.failure = (struct line){ "" };
-	if (servers_bequeath(&process.servers, &heir.servers, &process.settings))
-		heir.failure = printable(last_error());
+	child.stats = *stats;
+	child.failure = (struct line){ "" };
+	if (servers_copy_for_child(&process.servers, &child.servers, &process.settings))
+		child.failure = printable(last_error());
 	/* For this fork alone. After one that runs no handlers, evicted chunks would be zeros. */
 	for_each_remote_region(region) madvise(region->base, region->bytes, MADV_DOFORK);
 }
 
-void heir_let_go(void)
+void child_let_go(void)
 {
 	for_each_remote_region(region) madvise(region->base, region->bytes, MADV_DONTFORK);
-	servers_hang_up(&heir.servers);
+	servers_hang_up(&child.servers);
 	pager_unlock();
 }
 
@@ -85,21 +85,21 @@ __attribute__((noreturn)) static void give_up(const char *cause)
 
 static void join(void)
 {
-	board_take_seat();
+	run_stats_take_slot();
 	if (servers_join(&process.servers))
 		give_up(last_error());
 }
 
-void heir_take_over(void)
+void child_take_over(void)
 {
-	struct rmap_board *board = board_of_run();
+	struct run_stats *run_stats = run_stats_map();
 	int uffd;
 
-	lost_flag = board ? &board->heir_is_lost : NULL;
-	if (heir.failure.s[0])
-		give_up(heir.failure.s);
-	board_inherit(&heir.stats);
-	process.servers = heir.servers;
+	lost_flag = run_stats ? &run_stats->child_is_lost : NULL;
+	if (child.failure.s[0])
+		give_up(child.failure.s);
+	run_stats_inherit(&child.stats);
+	process.servers = child.servers;
 	uffd = process_open_kernel();
 	if (uffd < 0)
 		give_up(last_error());

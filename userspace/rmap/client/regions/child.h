@@ -7,9 +7,9 @@
 #define RMAP_CHILD_H
 
 /* Before fork(). Takes the pager's lock, and keeps it until one of the other two. */
-void heir_prepare(void);
-void heir_let_go(void);
+void child_prepare(void);
+void child_let_go(void);
 /* In the child, before it touches a region. Ends it on failure. */
-void heir_take_over(void);
+void child_take_over(void);
 
 #endif

@@ -86,7 +86,7 @@ int process_start(const struct rmap_config *config)
 		}
 		return 0;
 	}
-	board_take_seat();
+	run_stats_take_slot();
 	if (choose_settings(config))
 		return -1;
 	uffd = process_open_kernel();
@@ -103,7 +103,7 @@ int process_start(const struct rmap_config *config)
 
 void process_disown(void)
 {
-	board_leave_seat();
+	run_stats_leave_slot();
 	if (!process.started)
 		return;
 	process.started = false;
