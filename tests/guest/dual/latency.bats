@@ -93,7 +93,7 @@ CHASE=(tieremu-chase --size 128M --steps 2000000)
 }
 
 # Each burst is over before a timer can fire. The new pages come to 8,192 waits.
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "bursts that are too short for the timer are sensed and paid for" {
 	cache=$(<"$CONFIG/cache_bytes")
 	echo "$MIB" >"$CONFIG/cache_bytes"
