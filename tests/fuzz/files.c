@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "claim.h"
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "config/pmu_file.h"
 #include "config/tier_file.h"
 #include "link/reader.h"

@@ -102,7 +102,7 @@ def check_file(tables: Path, path: Path, file: ConfigParser) -> Iterator[Result]
     table = min(found)
     events = [file[role] for role in file.sections() if role not in ("cpu", "formula")]
     yield cpu["separates"] == separation(table, events), f"separates {cpu['separates']}"
-    for_profile = path.parent.name == "events"
+    for_profile = path.parent.name == "cpus"
     check = check_events.check_event if for_profile else check_event
     for event in events:
         for holds, claim in check(tables, table, event):

@@ -2,7 +2,7 @@
 /* Reading the profiler's events files. test_passes.c chooses among the shipped ones. */
 #include <linux/perf_event.h>
 
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "scratch.h"
 
 #define MINE "mine.ini"

@@ -3,7 +3,7 @@
 #ifndef TIEREMU_COUNTERS_EVENTS_H
 #define TIEREMU_COUNTERS_EVENTS_H
 
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "counters/counters.h"
 
 #define ROLE(name) (1U << ROLE_##name)

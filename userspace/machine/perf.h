@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 #define ANY_CPU (-1)

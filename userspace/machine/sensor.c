@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "machine/module.h"
 #include "machine/perf.h"
 #include "machine/separation.h"

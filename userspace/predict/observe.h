@@ -3,7 +3,7 @@
 #ifndef TIEREMU_OBSERVE_H
 #define TIEREMU_OBSERVE_H
 
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "predict/prediction.h"
 
 /* The events that a prediction takes, as the profiler and as the formula know them. */

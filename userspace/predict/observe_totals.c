@@ -102,10 +102,10 @@ static int match_best(json_object *counts, struct path *name, struct match *best
 	struct events_file events;
 	glob_t files;
 
-	if (events_file_load(shipped("events", name->s).s, &events))
+	if (events_file_load(shipped("cpus", name->s).s, &events))
 		return -1;
 	*best = match_events(counts, &events);
-	if (ini_files_shipped("events", &files))
+	if (ini_files_shipped("cpus", &files))
 		return -1;
 	for (size_t i = 0; i < files.gl_pathc && !events_file_load(files.gl_pathv[i], &events);
 	     i++) {

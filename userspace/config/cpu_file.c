@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -149,7 +149,7 @@ static int read_range(const char *file, struct cpu_range *range)
 
 int events_file_find(struct events_file *events)
 {
-	static const struct cpu_files files = { "events", "events file", "profile --events",
+	static const struct cpu_files files = { "cpus", "events file", "profile --events",
 						read_range };
 	struct path file;
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The profiler's events for one kind of CPU, from a file in configs/events or the user's own. */
-#ifndef TIEREMU_EVENTS_FILE_H
-#define TIEREMU_EVENTS_FILE_H
+/* The profiler's events for one kind of CPU, from a file in configs/cpus or the user's own. */
+#ifndef TIEREMU_CPU_FILE_H
+#define TIEREMU_CPU_FILE_H
 
 #include "base/files.h"
 #include "config/cpu_section.h"
