@@ -19,14 +19,14 @@ static void begin(int family, int model, int stepping, const char *no_root)
 	counts = counts_new(&plan);
 }
 
-static void set_tally(enum bundle bundle, enum role role, int row, struct tally tally)
+static void set_tally(enum bundle bundle, enum event_role role, int row, struct tally tally)
 {
 	int pass = events.pass_of[bundle];
 
 	intervals[pass][tally_index(&events, pass, row, role)] = tally;
 }
 
-static void set(enum bundle bundle, enum role role, int row, double count)
+static void set(enum bundle bundle, enum event_role role, int row, double count)
 {
 	set_tally(bundle, role, row, (struct tally){ count, 1000, 0 });
 }

@@ -62,7 +62,7 @@ static int parse_counters(const char *text, uint32_t *counters)
 	return 0;
 }
 
-static int parse_key(enum role role, int key, const char *text, struct role_event *event)
+static int parse_key(enum event_role role, int key, const char *text, struct role_event *event)
 {
 	switch (key) {
 	case PMU:
@@ -84,7 +84,7 @@ static int parse_key(enum role role, int key, const char *text, struct role_even
 	}
 }
 
-static int parse_role(const char *file, enum role role, const struct ini_value *values,
+static int parse_role(const char *file, enum event_role role, const struct ini_value *values,
 		      struct role_event *event)
 {
 	int line = ini_first_line(values, NR_KEYS);

@@ -8,7 +8,7 @@
 #include "config/event_section.h"
 
 /* In the order of role_names. Those up to ROLE_SAMPLE all run in the first pass. */
-enum role {
+enum event_role {
 	ROLE_LOCAL_LINES,
 	ROLE_REMOTE_LINES,
 	/* Each count stands for twice as many operations as one of the role before. */

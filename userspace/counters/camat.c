@@ -12,7 +12,7 @@
 struct level {
 	const char *key, *lower_key, *upper_key;
 	enum bundle bundle;
-	enum role active_cycles;
+	enum event_role active_cycles;
 };
 
 /* L2 is active while L1 waits for a miss. */

@@ -62,7 +62,8 @@ struct figure counts_wall_ns(const struct counts *counts, enum bundle bundle)
 	return (struct figure){ .value = counts->passes[pass].wall_ns };
 }
 
-struct figure counts_get(const struct counts *counts, enum bundle bundle, enum role role, int row)
+struct figure counts_get(const struct counts *counts, enum bundle bundle, enum event_role role,
+			 int row)
 {
 	const struct events *events = counts->events;
 	const char *caveat = events->file.roles[role].caveat;

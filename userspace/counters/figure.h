@@ -16,7 +16,8 @@ struct figure {
 #define ALL_ROWS (-1)
 
 /* The count of @role in the pass of @bundle, scaled up for the time that it had no counter. */
-struct figure counts_get(const struct counts *counts, enum bundle bundle, enum role role, int row);
+struct figure counts_get(const struct counts *counts, enum bundle bundle, enum event_role role,
+			 int row);
 struct figure counts_wall_ns(const struct counts *counts, enum bundle bundle);
 /* Whether the program ran on the CPU of @row in any pass that tells. */
 bool counts_used_row(const struct counts *counts, int row);

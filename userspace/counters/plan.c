@@ -27,7 +27,7 @@ static int check_kernel(const struct events_file *file)
 	return 0;
 }
 
-static int probe(const struct events *events, enum role role)
+static int probe(const struct events *events, enum event_role role)
 {
 	const struct role_event *event = &events->file.roles[role];
 	struct perf_event_attr attr;

@@ -2,7 +2,7 @@
 /* The counts that the pmu sensor takes too, for a prediction from a profile. */
 #include "counters/figure.h"
 
-static struct figure stalled(const struct counts *counts, enum role role)
+static struct figure stalled(const struct counts *counts, enum event_role role)
 {
 	return counts_get(counts, BUNDLE_MEMORY_STALLS, role, ALL_ROWS);
 }

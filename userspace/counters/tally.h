@@ -54,7 +54,7 @@ static inline int nr_tallies(const struct events *events, int pass)
 	return nr_rows(events, pass) * nr_columns(events, pass);
 }
 
-static inline int tally_index(const struct events *events, int pass, int row, enum role role)
+static inline int tally_index(const struct events *events, int pass, int row, enum event_role role)
 {
 	return row * nr_columns(events, pass) +
 	       __builtin_popcount(counting_roles(events, pass) & ((1U << role) - 1));

@@ -9,7 +9,7 @@
 /* The events that a prediction takes, as the profiler and as the formula know them. */
 #define NR_STALL_EVENTS 6
 extern const struct stall_event {
-	enum role role;
+	enum event_role role;
 	enum pmu_role in_formula;
 } stall_events[NR_STALL_EVENTS];
 

@@ -13,7 +13,7 @@ static int take_counts(const struct plan *plan, const struct counts *counts,
 	struct traffic traffic = counts_traffic(counts);
 
 	for (int i = 0; i < NR_STALL_EVENTS; i++) {
-		enum role role = stall_events[i].role;
+		enum event_role role = stall_events[i].role;
 		struct figure count;
 
 		if (!(plan->events->passes[0].roles & 1U << role))
