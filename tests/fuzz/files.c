@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tier, PMU and event files, and the rows of link collectors. */
+/* Tier and CPU files, and the rows of link collectors. */
 #include <linux/perf_event.h>
 #include <math.h>
 #include <string.h>
@@ -8,7 +8,6 @@
 
 #include "claim.h"
 #include "config/cpu_file.h"
-#include "config/pmu_file.h"
 #include "config/tier_file.h"
 #include "link/reader.h"
 
@@ -27,8 +26,8 @@ static void save(const void *data, size_t size)
 /* What each reader of INI files made of the input, or why it refused it. */
 struct readings {
 	struct tier_file tier;
-	struct pmu_file pmu;
-	struct events_file events;
+	struct cpu_file pmu;
+	struct cpu_file events;
 	struct line refusals[3];
 };
 
@@ -60,18 +59,18 @@ static void check_event(const struct pmu_event *event)
 		CLAIM(!event->bp_type);
 }
 
-static void check_pmu(const struct pmu_file *pmu)
+static void check_pmu(const struct cpu_file *pmu)
 {
-	const struct pmu_event *events = pmu->events;
+	uint32_t roles = 0;
 
-	CLAIM(events[PMU_REMOTE].present);
-	CLAIM(events[PMU_LOCAL].present == events[PMU_STALL].present);
-	CLAIM(events[PMU_LOCAL].present == events[PMU_CYCLES].present);
-	for (int role = 0; role < NR_PMU_ROLES; role++)
-		check_event(&events[role]);
+	for (int role = 0; role < NR_PMU_ROLES; role++) {
+		check_event(&pmu->sensor_events[role]);
+		roles |= (uint32_t)pmu->sensor_events[role].present << role;
+	}
+	CLAIM(formula_can_sense(roles));
 }
 
-static void check_events(const struct events_file *events)
+static void check_events(const struct cpu_file *events)
 {
 	for (int role = 0; role < NR_ROLES; role++) {
 		const struct role_event *event = &events->roles[role];
@@ -87,9 +86,9 @@ static void read_ini(struct readings *got)
 {
 	if (reads(tier_load(file.s, &got->tier), &got->refusals[0]))
 		check_tier(&got->tier);
-	if (reads(pmu_load(file.s, &got->pmu), &got->refusals[1]))
+	if (reads(cpu_file_load(file.s, FOR_SENSOR, &got->pmu), &got->refusals[1]))
 		check_pmu(&got->pmu);
-	if (reads(events_file_load(file.s, &got->events), &got->refusals[2]))
+	if (reads(cpu_file_load(file.s, FOR_PROFILER, &got->events), &got->refusals[2]))
 		check_events(&got->events);
 }
 
@@ -101,7 +100,7 @@ static void check_alike(const struct readings *a, const struct readings *b)
 	CLAIM(a->tier.bytes_per_s == b->tier.bytes_per_s);
 	CLAIM(memcmp(&a->tier.curve, &b->tier.curve, sizeof(a->tier.curve)) == 0);
 	for (int role = 0; role < NR_PMU_ROLES; role++)
-		CLAIM(a->pmu.events[role].config == b->pmu.events[role].config);
+		CLAIM(a->pmu.sensor_events[role].config == b->pmu.sensor_events[role].config);
 	for (int role = 0; role < NR_ROLES; role++)
 		CLAIM(a->events.roles[role].code.config == b->events.roles[role].code.config);
 }

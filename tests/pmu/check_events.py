@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What check_codes.py checks in the profiler's events files."""
+"""What check_codes.py checks of each event."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ ROLE_PATTERNS = {
     "l2_stalls": r"STALLS_L2_MISS",
     "l3_stalls": r"STALLS_L3_MISS",
     "l3_misses": r"MEM_LOAD_RETIRED\.L3_MISS",
+    "remote": r"L3_MISS_RETIRED\.REMOTE_DRAM|dmnd_fills.*(remote|far)|ls_refills.*rmt_dram",
+    "local": r"dmnd_fills.*local|ls_refills.*lcl_dram",
 }
 ONLY_IN_LIBPFM = {
     ("icelakex", "L2_LINES_OUT.USELESS_HWPF"),
@@ -47,6 +49,7 @@ NOT_IN_LIBPFM = {("sapphirerapids", "L2_RQSTS.REFERENCES")}
 # IBS_OP_CNT_CTL of the kernel's asm/perf_event.h. No table of events has IBS.
 IBS_BY_OPERATIONS = Code(1 << 19)
 DEFAULT_COUNTERS = "0-3"
+# AMD's tables name no counters: any of its six takes these events.
 AMD_COUNTERS = "0-5"
 
 
@@ -59,7 +62,7 @@ def differ_only_in_masks(codes: list[Code]) -> bool:
     return len({(code.config & ~0xFF00, code.config1 >> 16) for code in codes}) == 1
 
 
-def check_with_perf(tables: Path, table: str, event: SectionProxy) -> Iterator[Result]:
+def check_with_perf(tables: Path, table: str, role: str, event: SectionProxy) -> Iterator[Result]:
     names = event["name"].split(" + ")
     source = table_with(tables, table, names[0])
     entries = [core_events(tables / source)[name] for name in names]
@@ -73,27 +76,27 @@ def check_with_perf(tables: Path, table: str, event: SectionProxy) -> Iterator[R
     for entry in entries:
         if counters != numbers(entry.get("Counter", AMD_COUNTERS)):
             yield False, f"has other counters than {entry['EventName']} in perf's {source}"
-        if event.name == "sample" and entry.get("Data_LA") != "1":
+        if role == "sample" and entry.get("Data_LA") != "1":
             yield False, "gives no data address"
 
 
-def check_event(tables: Path, table: str, event: SectionProxy) -> Iterator[Result]:
+def check_event(tables: Path, table: str, role: str, event: SectionProxy) -> Iterator[Result]:
     code, kind = written_code(event), event.get("type", "raw")
-    if kind != ("hardware" if event.name == "cycles" else "raw"):
+    if kind != ("hardware" if role == "cycles" else "raw"):
         yield False, f"cannot have the type {kind}"
     if "pmu" in event:
-        is_ibs = (event.name, event["pmu"]) == ("sample", "ibs_op") and table.startswith("amd")
+        is_ibs = (role, event["pmu"]) == ("sample", "ibs_op") and table.startswith("amd")
         yield is_ibs and code == IBS_BY_OPERATIONS, "is IBS, counting operations"
         return
     names = event["name"].split(" + ")
-    if not all(re.search(ROLE_PATTERNS[event.name], name) for name in names):
+    if not all(re.search(ROLE_PATTERNS[role], name) for name in names):
         yield False, f"cannot be {event['name']}, which counts something else"
     if kind == "hardware":
         yield compare(code, libpfm_code(f"perf::{names[0]}"), "libpfm")
         return
 
     if (table, names[0]) not in ONLY_IN_LIBPFM:
-        yield from check_with_perf(tables, table, event)
+        yield from check_with_perf(tables, table, role, event)
     # Up to Cascade Lake, libpfm builds offcore masks from other bits than Intel's named events.
     comparable = not code.config1 or names[0] in LIBPFM_SPELLINGS
     if table in LIBPFM_PMUS and comparable and (table, names[0]) not in NOT_IN_LIBPFM:

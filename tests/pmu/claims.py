@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the checks of PMU files and of events files share."""
+"""What the checks of a file and of its events share."""
 
 from __future__ import annotations
 

@@ -85,7 +85,7 @@ static double real_ratio(const struct program *program, int from)
 	return program->runs[!from].events[PMU_CYCLES] / program->runs[from].events[PMU_CYCLES];
 }
 
-static struct prediction predicted(const struct pmu_file *cpu, uint32_t roles,
+static struct prediction predicted(const struct cpu_constants *cpu, uint32_t roles,
 				   const struct program *program, int from)
 {
 	struct observation seen = program->runs[from];
@@ -96,14 +96,14 @@ static struct prediction predicted(const struct pmu_file *cpu, uint32_t roles,
 	return predict(cpu, &seen, &(struct memory){ program->runs[!from].latency_ns, .share = 1 });
 }
 
-static double error_of(const struct pmu_file *cpu, uint32_t roles, const struct program *program,
-		       int from)
+static double error_of(const struct cpu_constants *cpu, uint32_t roles,
+		       const struct program *program, int from)
 {
 	return fabs(predicted(cpu, roles, program, from).time_ratio / real_ratio(program, from) -
 		    1);
 }
 
-static double loss(const struct pmu_file *cpu, uint32_t roles, const char *left_out)
+static double loss(const struct cpu_constants *cpu, uint32_t roles, const char *left_out)
 {
 	double sum = 0;
 
@@ -114,7 +114,7 @@ static double loss(const struct pmu_file *cpu, uint32_t roles, const char *left_
 }
 
 /* Sets @hidden, which is in @cpu, to its best value. Returns whether that moved it. */
-static bool tune(struct pmu_file *cpu, uint32_t *hidden, uint32_t roles, const char *left_out)
+static bool tune(struct cpu_constants *cpu, uint32_t *hidden, uint32_t roles, const char *left_out)
 {
 	uint32_t before = *hidden, best = before;
 	double least = loss(cpu, roles, left_out);
@@ -132,7 +132,7 @@ static bool tune(struct pmu_file *cpu, uint32_t *hidden, uint32_t roles, const c
 }
 
 /* From zeros, so that nothing of the family that is left out comes in by the start. */
-static void fit(struct pmu_file *cpu, const char *left_out)
+static void fit(struct cpu_constants *cpu, const char *left_out)
 {
 	struct formula *formula = &cpu->formula;
 
@@ -144,7 +144,8 @@ static void fit(struct pmu_file *cpu, const char *left_out)
 	tune(cpu, &formula->load_hidden_ns, SENSOR_ROLES, left_out);
 }
 
-static void put_errors(const struct pmu_file *fits, uint32_t roles, int from, json_object *object)
+static void put_errors(const struct cpu_constants *fits, uint32_t roles, int from,
+		       json_object *object)
 {
 	double sum = 0, worst = 0, shares[MAX_PROGRAMS];
 	int close = 0, changed = 0, covered = 0;
@@ -197,13 +198,15 @@ static void put_constants(const struct formula *formula, json_object *object)
 
 int main(int argc, char **argv)
 {
-	static struct pmu_file cpu, fits[MAX_PROGRAMS];
+	static struct cpu_constants cpu, fits[MAX_PROGRAMS];
+	static struct cpu_file given;
 	FILE *file = argc == 3 ? fopen(argv[1], "r") : NULL;
 	json_object *result;
 
-	record_error("give a CSV file that can be read, and a PMU file");
-	if (!file || pmu_load(argv[2], &cpu))
+	record_error("give a CSV file that can be read, and a CPU file");
+	if (!file || cpu_file_load(argv[2], FOR_SENSOR, &given))
 		return report_error(EXIT_USAGE);
+	cpu = given.constants;
 	read_programs(file);
 	fclose(file);
 	result = json_object_new_object();

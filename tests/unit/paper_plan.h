@@ -33,7 +33,7 @@ static inline void plan_for(int family, int model, int stepping, unsigned int pa
 	memset(&events, 0, sizeof(events));
 	plan = (struct plan){ .events = &events };
 	put_cpu(family, model, stepping);
-	CHECK(!events_file_find(&events.file) && !idset_parse("0,2,5", &events.cpus));
+	CHECK(!cpu_file_find(FOR_PROFILER, &events.file) && !idset_parse("0,2,5", &events.cpus));
 	for (int role = 0; role < NR_ROLES; role++)
 		if (!events.file.roles[role].code.present)
 			events.unusable[role] = printable(path("no [%s]", role_names[role]).s);

@@ -33,6 +33,11 @@ static inline void link_shipped_files(void)
 	}
 }
 
+static inline struct path fixture(const char *name)
+{
+	return beside_program(path("../../../tests/host/fixtures/%s", name).s);
+}
+
 static inline int remove_entry(const char *file, const struct stat *status, int kind,
 			       struct FTW *walk)
 {

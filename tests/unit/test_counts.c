@@ -182,11 +182,11 @@ static void prefetching_says_why_a_figure_is_null_or_cut(void)
 	CHECK(is_null(figures, "accuracy", "no [prefetches]") && is(figures, "gain", 0));
 }
 
-struct core_counts {
+struct camat_counts {
 	double active, loads, stores, misses, pure, l2_accesses, cycles;
 };
 
-static void set_core(int row, struct core_counts core_counts)
+static void set_core(int row, struct camat_counts core_counts)
 {
 	set(BUNDLE_L1, ROLE_L1_ACTIVE_CYCLES, row, core_counts.active);
 	set(BUNDLE_L1, ROLE_LOADS, row, core_counts.loads);
@@ -203,8 +203,8 @@ static void set_core(int row, struct core_counts core_counts)
 static void run_on_two_cores(int family, int model, int stepping)
 {
 	begin(family, model, stepping, NULL);
-	set_core(0, (struct core_counts){ 900, 200, 100, 600, 450, 40, 1000 });
-	set_core(2, (struct core_counts){ 600, 150, 50, 200, 50, 10, 1000 });
+	set_core(0, (struct camat_counts){ 900, 200, 100, 600, 450, 40, 1000 });
+	set_core(2, (struct camat_counts){ 600, 150, 50, 200, 50, 10, 1000 });
 	add_all(1000);
 	compute(counts_camat_to_json);
 }
@@ -253,7 +253,7 @@ static void camat_says_what_is_an_estimate_or_unknown(void)
 	CHECK(is_estimate(core(0), "l2_camat_cycles", "demand accesses"));
 
 	begin(SKYLAKE, NULL);
-	set_core(0, (struct core_counts){ 900, 200, 100, 600, 450, 40, 1000 });
+	set_core(0, (struct camat_counts){ 900, 200, 100, 600, 450, 40, 1000 });
 	set_tally(BUNDLE_L1, ROLE_STORES, 0, (struct tally){ 0, 0, 1000 });
 	/* 20 in half of the time is 40, and 600 / 40 is 15. */
 	set_tally(BUNDLE_L2, ROLE_L2_ACCESSES, 0, (struct tally){ 20, 500, 500 });

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading the profiler's events files. test_passes.c chooses among the shipped ones. */
+/* CPU files as the profiler reads them. test_passes.c chooses among the shipped ones. */
 #include <linux/perf_event.h>
 
 #include "config/cpu_file.h"
@@ -9,12 +9,12 @@
 #define LOADS "[loads]\nconfig = 1\n"
 #define WATCH "type = breakpoint\nbp_type = write\naddress = 8\nlength = 8\n"
 
-static struct events_file events;
+static struct cpu_file events;
 
 static int load(const char *text)
 {
 	put(MINE, text);
-	return events_file_load(MINE, &events);
+	return cpu_file_load(MINE, FOR_PROFILER, &events);
 }
 
 static bool refused(const char *text, int line, const char *cause)
@@ -27,7 +27,7 @@ static bool refused(const char *text, int line, const char *cause)
 
 static void each_section_gives_the_event_of_its_role(void)
 {
-	for (int role = 0; role < NR_ROLES; role++) {
+	for (int role = 0; role < ROLE_REMOTE; role++) {
 		CHECK(!load(path("[%s]\nconfig = 0x1b7\nconfig1 = 5\n", role_names[role]).s));
 		for (int other = 0; other < NR_ROLES; other++)
 			CHECK(events.roles[other].code.present == (other == role));
@@ -57,7 +57,8 @@ static void only_events_of_the_core_need_a_counter_unless_the_file_says(void)
 static void a_bad_file_is_refused_with_its_line(void)
 {
 	CHECK(refused("# nothing\n", 1, "no events"));
-	CHECK(refused("[remote]\nconfig = 1\n", 2, "unknown section [remote]"));
+	CHECK(refused("[remote]\nconfig = 1\n", 1, "no events for the profiler"));
+	CHECK(refused("[flops]\nconfig = 1\n", 2, "unknown section [flops]"));
 	CHECK(refused("[loads]\nconfig = 81d0\n", 2, "not a number"));
 	CHECK(refused("[loads]\n\ncounters = 1\n", 3, "no 'config'"));
 	CHECK(refused(LOADS "weight = 2\n", 3, "unknown key"));
@@ -68,7 +69,8 @@ static void a_bad_file_is_refused_with_its_line(void)
 	CHECK(refused(LOADS "pmu = ../cpu\n", 3, "not a PMU's name"));
 	CHECK(refused(LOADS "pmu = cpu\ntype = software\n", 3, "only for 'type = raw'"));
 	CHECK(refused("[cpu]\nvendor = GenuineIntel\n" LOADS, 2, "no 'family'"));
-	CHECK(events_file_load("absent.ini", &events) && has(last_error(), "absent.ini"));
+	CHECK(cpu_file_load("absent.ini", FOR_PROFILER, &events) &&
+	      has(last_error(), "absent.ini"));
 }
 
 static void the_first_pass_has_four_breakpoints(void)
@@ -79,6 +81,58 @@ static void the_first_pass_has_four_breakpoints(void)
 	CHECK(refused(FOUR "[sample]\n" WATCH, 22, "share 4 breakpoints"));
 }
 
+static void a_section_takes_the_keys_that_it_lacks_from_its_same_as(void)
+{
+	const struct role_event *sample = &events.roles[ROLE_SAMPLE];
+
+	CHECK(!load("[sample]\nsame_as = Loads\nperiod = 16\ncounters = 1\n" LOADS
+		    "name = A.B\ncounters = 2\n"));
+	CHECK(sample->code.present && sample->code.config == 1 && !strcmp(sample->name, "A.B"));
+	CHECK(sample->period == 16 && sample->counters == 0x2);
+	CHECK(!events.roles[ROLE_LOADS].period && events.roles[ROLE_LOADS].counters == 0x4);
+
+	CHECK(refused(LOADS "[stores]\nsame_as = cycles\n", 4, "no event [cycles]"));
+	CHECK(refused(LOADS "[stores]\nsame_as = cpu\n", 4, "no event [cpu]"));
+	CHECK(refused(LOADS "same_as = loads\n", 3, "has a 'same_as' too"));
+	CHECK(refused(LOADS "[stores]\nsame_as = loads\n[cycles]\nsame_as = stores\n", 6,
+		      "[stores] has a 'same_as' too"));
+}
+
+static void an_events_file_of_the_last_release_means_the_same(void)
+{
+	static const uint64_t codes[NR_ROLES][2] = {
+		[ROLE_LOCAL_LINES] = { 0x1b7, 0x6040005b3 },
+		[ROLE_REMOTE_LINES] = { 0x1b7, 0x63b8005b3 },
+		[ROLE_FLOPS_1] = { 0x3c7 },
+		[ROLE_FLOPS_2] = { 0x4c7 },
+		[ROLE_FLOPS_4] = { 0x18c7 },
+		[ROLE_FLOPS_8] = { 0x60c7 },
+		[ROLE_FLOPS_16] = { 0x80c7 },
+		[ROLE_SAMPLE] = { 0x20d1 },
+		[ROLE_PREFETCHES] = { 0x1b7, 0x10030 },
+		[ROLE_USELESS_PREFETCHES] = { 0x4f2 },
+		[ROLE_L2_LINES_IN] = { 0x1ff1 },
+		[ROLE_LOADS] = { 0x81d0 },
+		[ROLE_STORES] = { 0x82d0 },
+		[ROLE_L1_ACTIVE_CYCLES] = { 0x100010a3 },
+		[ROLE_L1_MISS_CYCLES] = { 0x80008a3 },
+		[ROLE_L1_PURE_MISS_CYCLES] = { 0xc000ca3 },
+		[ROLE_L2_ACCESSES] = { 0xff24 },
+	};
+
+	CHECK(!cpu_file_load(fixture("released-events.ini").s, FOR_PROFILER, &events));
+	for (int role = 0; role < NR_ROLES; role++) {
+		const struct role_event *event = &events.roles[role];
+
+		CHECK(event->code.present == (codes[role][0] || role == ROLE_CYCLES));
+		CHECK(event->code.type == (codes[role][0] ? PERF_TYPE_RAW : PERF_TYPE_HARDWARE));
+		CHECK(event->code.config == codes[role][0] &&
+		      event->code.config1 == codes[role][1]);
+		CHECK(event->counters == (event->code.present ? 0xf : 0));
+	}
+	CHECK(events.separation == SEPARATES_UNKNOWN);
+}
+
 int main(void)
 {
 	scratch_enter();
@@ -86,6 +140,8 @@ int main(void)
 	RUN(only_events_of_the_core_need_a_counter_unless_the_file_says);
 	RUN(a_bad_file_is_refused_with_its_line);
 	RUN(the_first_pass_has_four_breakpoints);
+	RUN(a_section_takes_the_keys_that_it_lacks_from_its_same_as);
+	RUN(an_events_file_of_the_last_release_means_the_same);
 	remove_tree(scratch);
 	return finish();
 }

@@ -169,7 +169,7 @@ static void a_machine_with_no_pmu_or_no_file_is_named(void)
 	CHECK(all_lack("no PMU, as in most virtual machines"));
 	put("." PMU_FOLDER "/cpu/type", "4\n");
 	put_cpu(6, 0x3e, 4);
-	CHECK(all_lack("no events file fits GenuineIntel family 0x6 model 0x3e"));
+	CHECK(all_lack("no CPU file fits GenuineIntel family 0x6 model 0x3e"));
 	CHECK(all_lack("'profile --events FILE'"));
 	remove_tree("sys");
 }

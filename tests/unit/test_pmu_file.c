@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Reading and choosing PMU files. tests/pmu checks the codes in them. */
-#include <errno.h>
+/* CPU files as the sensor reads and chooses them. tests/pmu checks the codes in them. */
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "check.h"
-#include "base/error.h"
-#include "config/pmu_file.h"
+#include "config/cpu_file.h"
+#include "scratch.h"
 
 #define MINE "mine.ini"
 #define CPUINFO "proc/cpuinfo"
@@ -21,19 +15,12 @@
 #define FORMULA REMOTE "[formula]\n"
 #define CPU "[cpu]\nvendor = GenuineIntel\nfamily = 6\n"
 
-static struct pmu_file pmu;
-
-static void put(const char *file, const char *text)
-{
-	FILE *stream = fopen(file, "w");
-
-	CHECK(stream && fputs(text, stream) >= 0 && !fclose(stream));
-}
+static struct cpu_file pmu;
 
 static int load(const char *text)
 {
 	put(MINE, text);
-	return pmu_load(MINE, &pmu);
+	return cpu_file_load(MINE, FOR_SENSOR, &pmu);
 }
 
 static bool refused(const char *text, int line, const char *cause)
@@ -50,15 +37,24 @@ static int find(const char *vendor, int family, int model, int stepping)
 			  "model name\t: 9000 Series\nstepping\t: %d\n",
 			  vendor, family, model, stepping)
 			     .s);
-	return pmu_find(&pmu);
+	return cpu_file_find(FOR_SENSOR, &pmu);
 }
 
 static bool is(enum pmu_role role, uint32_t type, uint64_t config, uint64_t config1)
 {
-	const struct pmu_event *event = &pmu.events[role];
+	const struct pmu_event *event = &pmu.sensor_events[role];
 
 	return event->present && event->type == type && event->config == config &&
 	       event->config1 == config1;
+}
+
+static uint32_t sensed(void)
+{
+	uint32_t roles = 0;
+
+	for (int role = 0; role < NR_PMU_ROLES; role++)
+		roles |= (uint32_t)pmu.sensor_events[role].present << role;
+	return roles;
 }
 
 static void each_section_gives_the_event_of_its_role(void)
@@ -69,16 +65,17 @@ static void each_section_gives_the_event_of_its_role(void)
 	CHECK(is(PMU_REMOTE, PERF_TYPE_RAW, 1, 0) && is(PMU_LOCAL, PERF_TYPE_RAW, 2, 0));
 	CHECK(is(PMU_STALL, PERF_TYPE_RAW, 3, 0) && is(PMU_CYCLES, PERF_TYPE_HARDWARE, 0, 0));
 	CHECK(is(PMU_LINES, PERF_TYPE_RAW, 0x1b7, UINT64_MAX));
-	CHECK(pmu.events[PMU_LINES].config2 == 10);
-	CHECK(!load(REMOTE) && !pmu.events[PMU_LOCAL].present && !pmu.events[PMU_LINES].present);
+	CHECK(pmu.sensor_events[PMU_LINES].config2 == 10);
+	CHECK(!load(REMOTE) && !pmu.sensor_events[PMU_LOCAL].present &&
+	      !pmu.sensor_events[PMU_LINES].present);
 }
 
 static void a_breakpoint_has_an_address_and_a_length(void)
 {
 	CHECK(!load(BREAKPOINT "bp_type = write\naddress = 0x10000008\nlength = 8\n"));
 	CHECK(is(PMU_REMOTE, PERF_TYPE_BREAKPOINT, 0, 0x10000008));
-	CHECK(pmu.events[PMU_REMOTE].bp_type == HW_BREAKPOINT_W);
-	CHECK(pmu.events[PMU_REMOTE].config2 == 8);
+	CHECK(pmu.sensor_events[PMU_REMOTE].bp_type == HW_BREAKPOINT_W);
+	CHECK(pmu.sensor_events[PMU_REMOTE].config2 == 8);
 
 	CHECK(refused(BREAKPOINT "bp_type = write\nlength = 8\n", 2, "no 'address'"));
 	CHECK(refused(BREAKPOINT "bp_type = read\n", 3, "write, read-write"));
@@ -93,17 +90,20 @@ static void stalls_need_cycles_and_a_count_for_each_tier(void)
 	CHECK(refused("[lines]\nconfig = 1\n", 1, "no [remote]"));
 	CHECK(refused(REMOTE "[local]\nconfig = 1\n[stall]\nconfig = 1\n", 6, "without [cycles]"));
 	CHECK(refused(REMOTE CYCLES "[stall]\nconfig = 1\n", 6, "between the tiers"));
-	CHECK(refused(LINES CYCLES "[store_stall]\nconfig = 1\n", 8, "add [l1_stall]"));
+	CHECK(refused(LINES CYCLES "[store_stall]\nconfig = 1\n", 8, "give it [load_stalls]"));
 	CHECK(!load(LINES CYCLES "[l1_stall]\nconfig = 1\n"));
 }
 
 static void the_constants_are_zero_unless_given_and_have_bounds(void)
 {
-	CHECK(!load(REMOTE) && !pmu.formula.stream_hidden_ns && !pmu.formula.lines_in_flight);
+	CHECK(!load(REMOTE) && !pmu.constants.formula.stream_hidden_ns &&
+	      !pmu.constants.formula.lines_in_flight);
 	CHECK(!load(FORMULA "demand_hidden = 30ns\nstream_hidden = 0.07us\nload_hidden = 0\n"
 			    "lines_in_flight = 12\nrange = 0.5..2\n"));
-	CHECK(pmu.formula.demand_hidden_ns == 30 && pmu.formula.stream_hidden_ns == 70);
-	CHECK(pmu.formula.lines_in_flight == 12 && pmu.range.low == 0.5 && pmu.range.high == 2);
+	CHECK(pmu.constants.formula.demand_hidden_ns == 30 &&
+	      pmu.constants.formula.stream_hidden_ns == 70);
+	CHECK(pmu.constants.formula.lines_in_flight == 12 && pmu.constants.range.low == 0.5 &&
+	      pmu.constants.range.high == 2);
 	CHECK(refused(FORMULA "demand_hidden = 30\n", 4, "30"));
 	CHECK(refused(FORMULA "load_hidden = 5s\n", 4, "at most"));
 	CHECK(refused(FORMULA "lines_in_flight = 0\n", 4, "1000"));
@@ -165,9 +165,11 @@ static void each_cpu_finds_its_own_file(void)
 		CHECK(!find(cpus[i].family == 6 ? "GenuineIntel" : "AuthenticAMD", cpus[i].family,
 			    cpus[i].model, cpus[i].stepping));
 		CHECK(strcmp(basename(pmu.file.s), cpus[i].file) == 0);
-		CHECK(pmu.events[PMU_L1_STALL].present == cpus[i].stalls);
-		CHECK(pmu.events[PMU_STORE_STALL].present == cpus[i].stalls);
-		CHECK(pmu.events[PMU_LINES].present == (cpus[i].family != 23));
+		CHECK(pmu.sensor_events[PMU_L1_STALL].present == cpus[i].stalls);
+		CHECK(pmu.sensor_events[PMU_STORE_STALL].present == cpus[i].stalls);
+		CHECK(pmu.sensor_events[PMU_LINES].present == (cpus[i].family != 23));
+		CHECK(pmu.sensor_events[PMU_LOCAL_LINES].present == (cpus[i].family != 23));
+		CHECK(!(sensed() & (PMU_ROLE(STALL) | PMU_ROLE(L2_STALL) | PMU_ROLE(MISSES))));
 	}
 }
 
@@ -179,7 +181,7 @@ static void an_unknown_cpu_is_named(void)
 	CHECK(find("AuthenticAMD", 23, 1, 1));
 	CHECK(find("GenuineIntel", 6, 85 + 256, 4));
 	put(CPUINFO, "processor\t: 0\nCPU implementer\t: 0x41\n");
-	CHECK(pmu_find(&pmu) && strstr(last_error(), "no x86 vendor"));
+	CHECK(cpu_file_find(FOR_SENSOR, &pmu) && strstr(last_error(), "no x86 vendor"));
 }
 
 static void a_list_is_never_cut_short_in_silence(void)
@@ -190,17 +192,65 @@ static void a_list_is_never_cut_short_in_silence(void)
 	CHECK(strstr(last_error(), "too long"));
 }
 
+static void a_role_goes_by_the_profilers_name_or_the_modules(void)
+{
+	static const char *const names[NR_PMU_ROLES][2] = {
+		[PMU_STALL] = { "stall", "l3_stalls" },
+		[PMU_LINES] = { "lines", "remote_lines" },
+		[PMU_L1_STALL] = { "l1_stall", "load_stalls" },
+		[PMU_L2_STALL] = { "l2_stall", "l2_stalls" },
+		[PMU_STORE_STALL] = { "store_stall", "store_stalls" },
+		[PMU_MISSES] = { "misses", "l3_misses" },
+	};
+
+	for (int which = 0; which < 2; which++) {
+		struct path text = path(REMOTE CYCLES "[local]\nconfig = 1\n");
+
+		for (int role = 0; role < NR_PMU_ROLES; role++)
+			if (names[role][which])
+				text = path("%s[%s]\nconfig = %d\n", text.s, names[role][which],
+					    role);
+		CHECK(!load(text.s));
+		for (int role = 0; role < NR_PMU_ROLES; role++)
+			CHECK(!names[role][which] || is(role, PERF_TYPE_RAW, role, 0));
+	}
+	CHECK(refused(LINES "[remote_lines]\nconfig = 1\n", 6, "already given on line 2"));
+}
+
+static void the_sensor_counts_the_listed_events_or_else_all_that_it_can_use(void)
+{
+#define THREE_AND_LIST REMOTE "[lines]\nconfig = 2\n[loads]\nconfig = 3\n[sensor]\nevents = "
+	CHECK(!load(REMOTE LINES "[loads]\nconfig = 3\n"));
+	CHECK(sensed() == (PMU_ROLE(REMOTE) | PMU_LINES_BY_TIER));
+	CHECK(!load(THREE_AND_LIST "remote\n") && sensed() == PMU_ROLE(REMOTE));
+	CHECK(pmu.roles[ROLE_REMOTE_LINES].code.present);
+	CHECK(!load(THREE_AND_LIST "Lines,remote\n"));
+	CHECK(sensed() == (PMU_ROLE(REMOTE) | PMU_ROLE(LINES)));
+
+	CHECK(refused(THREE_AND_LIST "remote, local\n", 8, "no event [local]"));
+	CHECK(refused(THREE_AND_LIST "remote, loads\n", 8, "no use for [loads]"));
+	CHECK(refused(THREE_AND_LIST "remote_lines\n", 8, "no [remote]"));
+	CHECK(refused(REMOTE "pmu = ibs_op\n", 2, "only the core's events"));
+}
+
+static void a_pmu_file_of_the_last_release_means_the_same(void)
+{
+	static const struct formula none;
+
+	CHECK(!cpu_file_load(fixture("released-pmu.ini").s, FOR_SENSOR, &pmu));
+	CHECK(__builtin_popcount(sensed()) == 5);
+	CHECK(is(PMU_REMOTE, PERF_TYPE_RAW, 0x2d3, 0) && is(PMU_LOCAL, PERF_TYPE_RAW, 0x1d3, 0));
+	CHECK(is(PMU_STALL, PERF_TYPE_RAW, 0x60006a3, 0) &&
+	      is(PMU_CYCLES, PERF_TYPE_HARDWARE, 0, 0));
+	CHECK(is(PMU_LINES, PERF_TYPE_RAW, 0x1b7, 0x63b8005b3));
+	CHECK(pmu.separation == SEPARATES_UNKNOWN);
+	CHECK(memcmp(&pmu.constants.formula, &none, sizeof(none)) == 0);
+}
+
 int main(void)
 {
-	char scratch[] = "/tmp/tieremu-test-XXXXXX";
-
-	/* A unit test lies one folder deeper than the programs do. */
-	if ((symlink("../share", beside_program("../share").s) && errno != EEXIST) ||
-	    !mkdtemp(scratch) || chdir(scratch) || mkdir("proc", 0700)) {
-		perror("cannot set up");
-		return EXIT_FAILURE;
-	}
-	setenv("TIEREMU_SYSROOT", scratch, 1);
+	link_shipped_files();
+	scratch_enter();
 	RUN(each_section_gives_the_event_of_its_role);
 	RUN(a_breakpoint_has_an_address_and_a_length);
 	RUN(stalls_need_cycles_and_a_count_for_each_tier);
@@ -210,9 +260,9 @@ int main(void)
 	RUN(a_list_is_never_cut_short_in_silence);
 	RUN(each_cpu_finds_its_own_file);
 	RUN(an_unknown_cpu_is_named);
-	remove(MINE);
-	remove(CPUINFO);
-	remove("proc");
-	remove(scratch);
+	RUN(a_role_goes_by_the_profilers_name_or_the_modules);
+	RUN(the_sensor_counts_the_listed_events_or_else_all_that_it_can_use);
+	RUN(a_pmu_file_of_the_last_release_means_the_same);
+	remove_tree(scratch);
 	return finish();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tier files, and through them the INI reader that PMU files share. */
+/* Tier files, and through them the INI reader that CPU files share. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

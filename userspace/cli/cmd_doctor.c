@@ -97,7 +97,7 @@ static enum verdict check_hooks(void)
 static enum verdict check_counters(void)
 {
 	struct tier_plan plan = { 0 };
-	struct pmu_file pmu = { 0 };
+	struct cpu_file pmu = { 0 };
 
 	if (tiers_read(&plan.tiers))
 		plan_tiers(&plan);

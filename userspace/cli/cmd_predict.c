@@ -96,11 +96,11 @@ static void print_prediction(json_object *result)
 	print_warnings(stdout, json_get(result, "warnings"));
 }
 
-static void answer(const struct request *request, const struct pmu_file *cpu,
+static void answer(const struct request *request, const struct cpu_file *cpu,
 		   const struct observation *seen, json_object *result)
 {
 	struct memory target = target_of(request, seen->latency_ns);
-	struct prediction prediction = predict(cpu, seen, &target);
+	struct prediction prediction = predict(&cpu->constants, seen, &target);
 	json_object *warnings = json_get(result, "warnings");
 
 	prediction_to_json(&prediction, result);
@@ -109,8 +109,8 @@ static void answer(const struct request *request, const struct pmu_file *cpu,
 	json_put_u64(result, "latency_ns", lround(target.latency_ns));
 	json_put_double(result, "wall_s", seen->wall_s);
 	json_put_text(result, "cpu", cpu_name_of(cpu->file.s).s);
-	if (cpu->caveat[0])
-		add_warning(warnings, "%s", cpu->caveat);
+	if (cpu->constants.caveat[0])
+		add_warning(warnings, "%s", cpu->constants.caveat);
 	if (target.bytes_per_s && !(seen->roles & PMU_ROLE(LINES)))
 		add_warning(warnings, "no lines were counted, so the tier's bandwidth is left out");
 	if (request->as_json)
@@ -123,7 +123,7 @@ static int from_file(const struct request *request, char *file, json_object *res
 {
 	json_object *totals = ask_analysis("perf-totals", file);
 	struct observation seen;
-	struct pmu_file cpu;
+	struct cpu_file cpu;
 	int failed;
 
 	if (!totals)
@@ -156,10 +156,10 @@ static int from_command(const struct request *request, char **command, json_obje
 {
 	int own_output = request->as_json ? divert_output() : -1, status;
 	struct observation seen;
-	struct pmu_file cpu;
+	struct cpu_file cpu;
 
 	if (perf_check_pmu() ||
-	    (request->cpu ? load_constants(request->cpu, &cpu) : pmu_find(&cpu)))
+	    (request->cpu ? load_constants(request->cpu, &cpu) : cpu_file_find(FOR_SENSOR, &cpu)))
 		return report_error(EXIT_FAILURE);
 	status = observe_command(command, &seen);
 	restore_output(own_output);
@@ -215,7 +215,7 @@ int cmd_predict(int argc, char **argv)
 		FLAG("from", "TIME", flag_from, &request.from_ns,
 		     "the latency that the counts were taken at (for CMD, default: measured)"),
 		FLAG("cpu", "NAME|FILE", flag_text, &request.cpu,
-		     "the PMU file with the constants (default: by the events, or this CPU's)"),
+		     "the CPU file with the constants (default: by the events, or this CPU's)"),
 		FLAG("json", NULL, flag_switch, &request.as_json, "print JSON"),
 		{ 0 },
 	};

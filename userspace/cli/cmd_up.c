@@ -45,7 +45,7 @@ struct up {
 	struct link_model link;
 	int sensor;
 	/* No file for the page tables. */
-	struct pmu_file pmu;
+	struct cpu_file pmu;
 	bool dry_run;
 };
 
@@ -60,7 +60,7 @@ static int flag_frequency(const struct flag *flag, const char *text)
 
 static int flag_pmu(const struct flag *flag, const char *text)
 {
-	return pmu_load(text, flag->target);
+	return cpu_file_load(text, FOR_SENSOR, flag->target);
 }
 
 /* Goes on with page tables, unless the counters were asked for by name. */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The profiler's events for one kind of CPU, from a file in configs/cpus or the user's own. */
+/* The events and constants of one kind of CPU, from a file in configs/cpus or the user's own. */
 #ifndef TIEREMU_CPU_FILE_H
 #define TIEREMU_CPU_FILE_H
 
 #include "base/files.h"
-#include "config/cpu_section.h"
 #include "config/event_section.h"
+#include "formula.h"
 
 /* In the order of role_names. Those up to ROLE_SAMPLE all run in the first pass. */
 enum event_role {
@@ -33,37 +33,63 @@ enum event_role {
 	ROLE_L2_STALLS,
 	ROLE_L3_STALLS,
 	ROLE_L3_MISSES,
+	/* Only the sensor counts these. */
+	ROLE_REMOTE,
+	ROLE_LOCAL,
 	NR_ROLES
 };
 extern const char *const role_names[NR_ROLES];
+/* The role that stands for each of the formula's. */
+extern const enum event_role formula_roles[NR_PMU_ROLES];
 
 /* x86 has four debug registers. */
 #define MAX_BREAKPOINTS 4
-#define MAX_COUNTERS 32
 
-struct role_event {
-	struct pmu_event code;
-	/* As perf takes and prints it, or empty. */
-	char name[INI_FILE_MAX_LINE + 1];
-	/* The PMU in sysfs whose type replaces that of @code, or empty. */
-	char pmu[INI_FILE_MAX_LINE + 1];
-	/* A bit for each counter that can take it, or 0 if it needs none. */
-	uint32_t counters;
-	/* Events between samples, or 0 to have the kernel hold a rate. */
-	uint64_t period;
-	/* How it differs from what the role means, or empty. */
+/* What a file's events for local and for remote memory tell apart. */
+enum separation {
+	/* The file does not say, and is trusted. */
+	SEPARATES_UNKNOWN,
+	/* All of a core's socket, from the other sockets. */
+	SEPARATES_SOCKETS,
+	/* A core's node, from all others. */
+	SEPARATES_NODES,
+	/* A core's node, from the other sockets. The rest of its socket is either or neither. */
+	SEPARATES_UNSPLIT_SOCKETS
+};
+
+/* What the real slowdown was over the predicted one, for nine in ten programs. 0 if unknown. */
+struct error_range {
+	double low;
+	double high;
+};
+
+struct cpu_constants {
+	struct formula formula;
+	/* With the stalls on each cache level, and with those on L1 alone. */
+	struct error_range range;
+	struct error_range load_range;
+	/* Why to doubt the constants, or empty. */
 	char caveat[INI_FILE_MAX_LINE + 1];
 };
 
-struct events_file {
+struct cpu_file {
 	struct path file;
 	enum separation separation;
 	struct role_event roles[NR_ROLES];
+	/* Those of @roles that the pmu sensor counts, in the module's order. */
+	struct pmu_event sensor_events[NR_PMU_ROLES];
+	struct cpu_constants constants;
+};
+
+/* The profiler makes do with any event. The sensor needs enough of them for the formula. */
+enum cpu_file_use {
+	FOR_PROFILER,
+	FOR_SENSOR
 };
 
 /* An error starts with FILE:LINE. */
-int events_file_load(const char *file, struct events_file *events);
-/* The file for the CPU in /proc/cpuinfo. Fails, naming the CPU, if there is none. */
-int events_file_find(struct events_file *events);
+int cpu_file_load(const char *file, enum cpu_file_use use, struct cpu_file *cpu);
+/* The shipped file for the CPU in /proc/cpuinfo. Fails, naming the CPU, if there is none. */
+int cpu_file_find(enum cpu_file_use use, struct cpu_file *cpu);
 
 #endif

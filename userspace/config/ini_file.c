@@ -268,6 +268,20 @@ int ini_parse_ids(const char *text, bool *ids)
 	return 0;
 }
 
+int ini_parse_choice(const char *text, const struct ini_choice *choices, uint32_t *value)
+{
+	struct line known = { "" };
+
+	for (; choices->name; choices++) {
+		if (strcasecmp(text, choices->name) == 0) {
+			*value = choices->value;
+			return 0;
+		}
+		list_append(&known, choices->name);
+	}
+	return fail("'%s' is not known here; give one of: %s", text, known.s);
+}
+
 int ini_first_line(const struct ini_value *values, int count)
 {
 	int line = 0;

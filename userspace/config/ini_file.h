@@ -43,6 +43,14 @@ int ini_parse_number(const char *text, uint64_t *number);
 #define INI_MAX_ID 255
 int ini_parse_ids(const char *text, bool *ids);
 
+struct ini_choice {
+	const char *name;
+	uint32_t value;
+};
+
+/* @choices ends with one that has no name. */
+int ini_parse_choice(const char *text, const struct ini_choice *choices, uint32_t *value);
+
 /* The .ini files that came with the program, in the order of their names. Needs globfree(). */
 int ini_files_shipped(const char *folder, glob_t *files);
 

@@ -38,7 +38,7 @@ struct pass_events {
 };
 
 struct events {
-	struct events_file file;
+	struct cpu_file file;
 	/*
 	 * Why a role's event cannot be had, or why no pass can have the prefetchers off; else
 	 * empty.

@@ -19,7 +19,7 @@ static bool takes_counter(const struct role_event *event)
 }
 
 /* One mask that would be dropped shows that the kernel knows none of the file's raw events. */
-static int check_kernel(const struct events_file *file)
+static int check_kernel(const struct cpu_file *file)
 {
 	for (int role = 0; role < NR_ROLES; role++)
 		if (takes_counter(&file->roles[role]) && perf_check_mask(&file->roles[role].code))
@@ -71,12 +71,12 @@ int plan_make(struct plan *plan, unsigned int parts, const char *file, const cha
 	*plan = (struct plan){ .events = events };
 	if (!events)
 		return fail("out of memory");
-	if (file && events_file_load(file, &events->file)) {
+	if (file && cpu_file_load(file, FOR_PROFILER, &events->file)) {
 		plan_free(plan);
 		return -1;
 	}
 	none = read_cpus(events) ||
-	       (!file && (perf_check_pmu() || events_file_find(&events->file)));
+	       (!file && (perf_check_pmu() || cpu_file_find(FOR_PROFILER, &events->file)));
 	for (int role = 0; role < NR_ROLES; role++)
 		if (roles & 1U << role && (none || probe(events, role)))
 			events->unusable[role] = printable(last_error());

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "config/cpu_file.h"
 #include "machine/module.h"
 #include "machine/perf.h"
 #include "machine/separation.h"
@@ -16,19 +15,19 @@ const char *sensor_name(enum sensor sensor)
 	return (const char *[]){ "auto", "pmu", "pagetable" }[sensor];
 }
 
-static int find_events(struct pmu_file *pmu)
+static int find_events(struct cpu_file *pmu)
 {
 	if (!exists(sys_path("/sys/bus/event_source/devices/cpu").s))
 		return fail("there is no PMU, as in most virtual machines");
-	return pmu_find(pmu);
+	return cpu_file_find(FOR_SENSOR, pmu);
 }
 
-int sensor_prepare_events(struct pmu_file *pmu, const struct tiers *tiers)
+int sensor_prepare_events(struct cpu_file *pmu, const struct tiers *tiers)
 {
 	if (!pmu->file.s[0] && find_events(pmu))
 		return -1;
 	for (int role = 0; role < NR_PMU_ROLES; role++)
-		if (perf_check_mask(&pmu->events[role]))
+		if (perf_check_mask(&pmu->sensor_events[role]))
 			return -1;
 	return separation_check_local(pmu->separation, tiers);
 }
@@ -42,20 +41,20 @@ static int set_formula(const struct formula *formula)
 				       .s);
 }
 
-int sensor_set_events(const struct pmu_file *pmu)
+int sensor_set_events(const struct cpu_file *pmu)
 {
 	static const char *const roles[] = { PMU_ROLE_NAMES };
 	struct path text = { "" };
 
 	for (int role = 0; pmu && role < NR_PMU_ROLES; role++) {
-		const struct pmu_event *event = &pmu->events[role];
+		const struct pmu_event *event = &pmu->sensor_events[role];
 
 		if (event->present)
 			text = path("%s%s %x %" PRIx64 " %" PRIx64 " %" PRIx64 " %x\n", text.s,
 				    roles[role], event->type, event->config, event->config1,
 				    event->config2, event->bp_type);
 	}
-	return write_attribute(EVENTS, text.s) ?: pmu ? set_formula(&pmu->formula) : 0;
+	return write_attribute(EVENTS, text.s) ?: pmu ? set_formula(&pmu->constants.formula) : 0;
 }
 
 enum sensor sensor_default(void)
@@ -68,10 +67,10 @@ enum sensor sensor_default(void)
 
 bool counters_can_load_link(void)
 {
-	struct events_file events;
+	struct cpu_file events;
 
 	return sensor_default() == SENSOR_PMU &&
-	       (events_file_find(&events) || !events.roles[ROLE_REMOTE_LINES].caveat[0]);
+	       (cpu_file_find(FOR_PROFILER, &events) || !events.roles[ROLE_REMOTE_LINES].caveat[0]);
 }
 
 enum sensor sensor_for_link(const struct link_model *asked)

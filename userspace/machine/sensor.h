@@ -4,7 +4,7 @@
 #define TIEREMU_SENSOR_H
 
 #include "base/tiers.h"
-#include "config/pmu_file.h"
+#include "config/cpu_file.h"
 #include "machine/link_model.h"
 
 /* In the order of SENSOR_CHOICES. */
@@ -20,9 +20,9 @@ const char *sensor_name(enum sensor sensor);
  * Finds this CPU's events, unless @pmu has a file. Fails, saying why, if there are none, or if they
  * are known to count wrongly with this kernel or these @tiers.
  */
-int sensor_prepare_events(struct pmu_file *pmu, const struct tiers *tiers);
+int sensor_prepare_events(struct cpu_file *pmu, const struct tiers *tiers);
 /* NULL goes back to the page tables. */
-int sensor_set_events(const struct pmu_file *pmu);
+int sensor_set_events(const struct cpu_file *pmu);
 /* SENSOR_PMU if the module has events, else SENSOR_PAGETABLE. */
 enum sensor sensor_default(void);
 /*

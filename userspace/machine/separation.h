@@ -3,7 +3,7 @@
 #ifndef TIEREMU_SEPARATION_H
 #define TIEREMU_SEPARATION_H
 
-#include "config/cpu_section.h"
+#include "config/cpu_file.h"
 #include "machine/topology.h"
 
 /* Fails, with the remedy, unless they take all of the local tier for local. */

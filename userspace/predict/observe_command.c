@@ -13,7 +13,7 @@ static int take_counts(const struct plan *plan, const struct counts *counts,
 	struct traffic traffic = counts_traffic(counts);
 
 	for (int i = 0; i < NR_STALL_EVENTS; i++) {
-		enum event_role role = stall_events[i].role;
+		enum event_role role = formula_roles[stall_events[i]];
 		struct figure count;
 
 		if (!(plan->events->passes[0].roles & 1U << role))
@@ -22,8 +22,8 @@ static int take_counts(const struct plan *plan, const struct counts *counts,
 		if (count.reason)
 			return fail("%s. Or the program is too short for the events to take turns",
 				    count.reason);
-		seen->roles |= 1U << stall_events[i].in_formula;
-		seen->events[stall_events[i].in_formula] = count.value;
+		seen->roles |= 1U << stall_events[i];
+		seen->events[stall_events[i]] = count.value;
 	}
 	if (!(seen->events[PMU_CYCLES] > 0 && seen->cycles_s > 0))
 		return fail(

@@ -11,31 +11,24 @@
 /* Only the overlap of misses rests on the clock. */
 #define USUAL_HZ 2.2e9
 
-const struct stall_event stall_events[NR_STALL_EVENTS] = {
-	{ ROLE_CYCLES, PMU_CYCLES },
-	{ ROLE_LOAD_STALLS, PMU_L1_STALL },
-	{ ROLE_L2_STALLS, PMU_L2_STALL },
-	{ ROLE_L3_STALLS, PMU_STALL },
-	{ ROLE_STORE_STALLS, PMU_STORE_STALL },
-	{ ROLE_L3_MISSES, PMU_MISSES },
-};
+const enum pmu_role stall_events[] = { PMU_CYCLES, PMU_L1_STALL,    PMU_L2_STALL,
+				       PMU_STALL,  PMU_STORE_STALL, PMU_MISSES };
 
-static struct path shipped(const char *folder, const char *name)
+static struct path shipped(const char *name)
 {
-	return beside_program(path("../share/tieremu/%s/%s.ini", folder, name).s);
+	return beside_program(path("../share/tieremu/cpus/%s.ini", name).s);
 }
 
-int load_constants(const char *name_or_file, struct pmu_file *cpu)
+int load_constants(const char *name_or_file, struct cpu_file *cpu)
 {
-	struct path file = shipped("pmu", name_or_file);
+	struct path file = shipped(name_or_file);
 
 	if (!strchr(name_or_file, '/') && exists(file.s))
-		return pmu_load(file.s, cpu);
+		return cpu_file_load(file.s, FOR_SENSOR, cpu);
 	if (!exists(name_or_file))
-		return fail(
-			"'%s' is neither a shipped CPU nor a PMU file; give one like " FITTED_CPU,
-			name_or_file);
-	return pmu_load(name_or_file, cpu);
+		return fail("'%s' is neither a shipped CPU nor a file; give one like " FITTED_CPU,
+			    name_or_file);
+	return cpu_file_load(name_or_file, FOR_SENSOR, cpu);
 }
 
 /* The member of @counts for an event, by its name or its raw code. Its value may be null. */
@@ -66,12 +59,12 @@ struct match {
 	struct path wanted;
 };
 
-static struct match match_events(json_object *counts, const struct events_file *events)
+static struct match match_events(json_object *counts, const struct cpu_file *events)
 {
 	struct match match = { .wanted = { "task-clock" } };
 
 	for (int i = 0; i < NR_STALL_EVENTS; i++) {
-		const struct role_event *event = &events->roles[stall_events[i].role];
+		const struct role_event *event = &events->roles[formula_roles[stall_events[i]]];
 		json_object *count;
 		bool named;
 
@@ -80,8 +73,8 @@ static struct match match_events(json_object *counts, const struct events_file *
 		named = find_count(counts, event, &count);
 		match.named += named;
 		match.wanted = path("%s,%s", match.wanted.s, event->name);
-		match.seen.roles |= 1U << stall_events[i].in_formula;
-		match.seen.events[stall_events[i].in_formula] = json_object_get_double(count);
+		match.seen.roles |= 1U << stall_events[i];
+		match.seen.events[stall_events[i]] = json_object_get_double(count);
 		if (!count && !match.fault.s[0])
 			match.fault = printable(
 				path(named ? "%s was not counted" : "it lacks %s", event->name).s);
@@ -99,16 +92,16 @@ struct path cpu_name_of(const char *file)
 /* A file with part of Skylake's events is one that lacks some, and not one from Broadwell. */
 static int match_best(json_object *counts, struct path *name, struct match *best)
 {
-	struct events_file events;
+	struct cpu_file events;
 	glob_t files;
 
-	if (events_file_load(shipped("cpus", name->s).s, &events))
+	if (cpu_file_load(shipped(name->s).s, FOR_PROFILER, &events))
 		return -1;
 	*best = match_events(counts, &events);
 	if (ini_files_shipped("cpus", &files))
 		return -1;
-	for (size_t i = 0; i < files.gl_pathc && !events_file_load(files.gl_pathv[i], &events);
-	     i++) {
+	for (size_t i = 0;
+	     i < files.gl_pathc && !cpu_file_load(files.gl_pathv[i], FOR_PROFILER, &events); i++) {
 		struct match match = match_events(counts, &events);
 
 		if (match.named > best->named) {
@@ -155,7 +148,7 @@ static int check_counts(const struct match *match)
 	return 0;
 }
 
-int observe_totals(json_object *totals, const char *cpu_name, struct pmu_file *cpu,
+int observe_totals(json_object *totals, const char *cpu_name, struct cpu_file *cpu,
 		   struct observation *seen, json_object *warnings)
 {
 	struct path name = path(FITTED_CPU);

@@ -76,15 +76,15 @@ static int observe_profile(json_object *profile, struct observation *seen)
 	return 0;
 }
 
-static int find_constants(const char *name, struct pmu_file *cpu)
+static int find_constants(const char *name, struct cpu_file *cpu)
 {
 	if (!*name)
 		return fail(
-			"no PMU file fits its CPU; name one with 'tieremu predict --cpu NAME DIR'");
+			"no CPU file fits its CPU; name one with 'tieremu predict --cpu NAME DIR'");
 	return load_constants(name, cpu);
 }
 
-static void add_points(json_object *profile, const struct pmu_file *cpu,
+static void add_points(json_object *profile, const struct cpu_file *cpu,
 		       const struct observation *seen, struct memory pool, json_object *points)
 {
 	pool.other_ns = json_get_double(json_get(profile, "stalls"), "local_latency_ns");
@@ -93,7 +93,7 @@ static void add_points(json_object *profile, const struct pmu_file *cpu,
 		struct prediction prediction;
 
 		pool.share = remote_access_share(profile, local_shares[i]);
-		prediction = predict_against(cpu, seen, &pool, pool.other_ns);
+		prediction = predict_against(&cpu->constants, seen, &pool, pool.other_ns);
 		json_put_double(point, "local_share", local_shares[i]);
 		json_put_u64(point, "latency_ns", lround(pool.latency_ns));
 		json_put_double(point, "remote_access_share", pool.share);
@@ -107,13 +107,13 @@ void outlook_to_json(json_object *profile, const struct memory *pool, const char
 	json_object *stalls = json_get(profile, "stalls"), *points;
 	double local_ns = json_get_double(stalls, "local_latency_ns");
 	struct observation seen;
-	struct pmu_file cpu = { 0 };
+	struct cpu_file cpu = { 0 };
 	bool failed = observe_profile(profile, &seen) ||
 		      find_constants(cpu_name ?: json_get_text(stalls, "cpu"), &cpu);
 
 	json_put_text(object, "basis", "modelled");
 	json_put_text(object, "reason", failed ? last_error() : NULL);
-	json_put_text(object, "caveat", cpu.caveat[0] ? cpu.caveat : NULL);
+	json_put_text(object, "caveat", cpu.constants.caveat[0] ? cpu.constants.caveat : NULL);
 	json_put_double(object, "local_latency_ns", local_ns);
 	points = json_put_array(object, "points");
 	if (!failed && pool)

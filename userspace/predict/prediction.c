@@ -25,7 +25,7 @@ static struct core_counts reading_of(const struct observation *seen, double shar
 }
 
 /* The least that is added, by the lines that a core keeps in flight and that the link carries. */
-static double least_added(const struct pmu_file *cpu, const struct observation *seen,
+static double least_added(const struct cpu_constants *cpu, const struct observation *seen,
 			  const struct memory *memory)
 {
 	struct core_counts counts = reading_of(seen, memory->share);
@@ -42,7 +42,8 @@ static double least_added(const struct pmu_file *cpu, const struct observation *
 		       : least;
 }
 
-static void add_range(const struct pmu_file *cpu, uint32_t roles, struct prediction *prediction)
+static void add_range(const struct cpu_constants *cpu, uint32_t roles,
+		      struct prediction *prediction)
 {
 	const struct error_range *range = roles & PMU_ROLE(STALL) ? &cpu->range : &cpu->load_range;
 	double ratio = prediction->time_ratio;
@@ -54,7 +55,7 @@ static void add_range(const struct pmu_file *cpu, uint32_t roles, struct predict
 	prediction->high = !range->low ? NAN : ratio < 1 ? 1 / low : high;
 }
 
-struct prediction predict(const struct pmu_file *cpu, const struct observation *seen,
+struct prediction predict(const struct cpu_constants *cpu, const struct observation *seen,
 			  const struct memory *memory)
 {
 	struct core_counts counts = reading_of(seen, 1);
@@ -76,7 +77,7 @@ struct prediction predict(const struct pmu_file *cpu, const struct observation *
 	return prediction;
 }
 
-struct prediction predict_against(const struct pmu_file *cpu, const struct observation *seen,
+struct prediction predict_against(const struct cpu_constants *cpu, const struct observation *seen,
 				  const struct memory *memory, double base_ns)
 {
 	struct prediction base = predict(cpu, seen, &(struct memory){ base_ns, .share = 1 });

@@ -4,7 +4,7 @@
 #define TIEREMU_PREDICTION_H
 
 #include "base/json.h"
-#include "config/pmu_file.h"
+#include "config/cpu_file.h"
 
 /* Of a run with all its memory at one latency. */
 struct observation {
@@ -44,10 +44,10 @@ struct prediction {
 	double stores;
 };
 
-struct prediction predict(const struct pmu_file *cpu, const struct observation *seen,
+struct prediction predict(const struct cpu_constants *cpu, const struct observation *seen,
 			  const struct memory *memory);
 /* Against the time at @base_ns, in place of the one that was observed. */
-struct prediction predict_against(const struct pmu_file *cpu, const struct observation *seen,
+struct prediction predict_against(const struct cpu_constants *cpu, const struct observation *seen,
 				  const struct memory *memory, double base_ns);
 
 void prediction_to_json(const struct prediction *prediction, json_object *object);

@@ -57,7 +57,7 @@ chase() {
 }
 
 @test "up finds out by trial what a file does not say of its events" {
-	grep -v '^separates' "$ROOT/configs/pmu/$CPU.ini" >mine.ini
+	grep -v '^separates' "$ROOT/configs/cpus/$CPU.ini" >mine.ini
 	if [[ $CPU == sapphire-rapids ]]; then
 		up --pmu mine.ini | holds '.sensor == "pmu"'
 	else

@@ -13,7 +13,7 @@ teardown_file() {
 }
 
 @test "page tables stand in for the sensor and for a profile's traffic" {
-	refused 1 'would drop their offcore masks' tieremu up --sensor pmu --pmu "$ROOT/configs/pmu/$CPU.ini"
+	refused 1 'would drop their offcore masks' tieremu up --sensor pmu --pmu "$ROOT/configs/cpus/$CPU.ini"
 	tieremu up --thp never --native-latency "${FAR_NS}ns" --json | holds '.sensor == "pagetable"'
 	tieremu profile --local 0 --link none --out a -- tieremu-chase --size 8M --steps 100000
 	holds '.stalls == null and (.traffic | .source == "module" and .remote_access_ratio > 0.9 and

@@ -192,14 +192,15 @@ static void put_stall_times(const struct profile *profile, const struct run *run
 	struct traffic traffic = counts_traffic(profile->whole.counts);
 	double remote =
 		fmax(traffic.remote_bytes / (traffic.local_bytes + traffic.remote_bytes), 0);
-	struct pmu_file cpu;
+	struct cpu_file cpu;
 
 	json_put_double(stalls, "user_s", run->user_ns / 1e9);
 	json_put_double(stalls, "cpu_s", run->cpu_ns / 1e9);
 	put_or_say(stalls, "local_latency_ns", round(profile->local_ns), reason);
 	put_or_say(stalls, "mean_latency_ns",
 		   round(remote * profile->remote_ns + (1 - remote) * profile->local_ns), reason);
-	json_put_text(stalls, "cpu", pmu_find(&cpu) ? NULL : cpu_name_of(cpu.file.s).s);
+	json_put_text(stalls, "cpu",
+		      cpu_file_find(FOR_SENSOR, &cpu) ? NULL : cpu_name_of(cpu.file.s).s);
 	json_put_u64(stalls, "cache_bytes",
 		     last_level_cache_bytes(idset_next(&run->tiers.local_cpus, -1)));
 	growth_to_json(&profile->growth, json_put_array(stalls, "growth"));
