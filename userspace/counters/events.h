@@ -3,7 +3,7 @@
 #ifndef TIEREMU_COUNTERS_EVENTS_H
 #define TIEREMU_COUNTERS_EVENTS_H
 
-#include "config/events_file.h"
+#include "config/cpu_file.h"
 #include "counters/counters.h"
 
 #define ROLE(name) (1U << ROLE_##name)
@@ -38,7 +38,7 @@ struct pass_events {
 };
 
 struct events {
-	struct events_file file;
+	struct cpu_file file;
 	/*
 	 * Why a role's event cannot be had, or why no pass can have the prefetchers off; else
 	 * empty.
