@@ -1,133 +1,70 @@
 // SPDX-License-Identifier: MIT
+#include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
 #include "base/error.h"
 #include "base/units.h"
 
-typedef int parser(const char *text, uint64_t *value);
-
-static bool reads(parser *parse, const char *text, uint64_t expected)
-{
-	uint64_t value = ~expected;
-
-	return !parse(text, &value) && value == expected;
-}
-
-/* The message has the cause, quotes the text, and ends with a remedy. */
-static bool refuses(parser *parse, const char *text, const char *cause)
-{
-	uint64_t value;
-
-	return parse(text, &value) == -1 && strstr(last_error(), cause) &&
-	       strstr(last_error(), text) && strstr(last_error(), "; write it like ");
-}
+#define VECTORS "tests/unit/unit_vectors.txt"
 
 static bool shows(struct quantity_text text, const char *expected)
 {
 	return strcmp(text.s, expected) == 0;
 }
 
-static void sizes_are_powers_of_1024_however_spelt(void)
+/* Returns as the parser does. */
+static int parse(const char *kind, const char *text, long double *value)
 {
-	static const char *const forty[] = {
-		"40G", "40g", "40GB", "40gb", "40GiB", "40 GiB", "040G"
-	};
+	uint64_t whole = 0;
+	double percent = 0;
+	int result = strcmp(kind, "size") == 0	 ? parse_size(text, &whole)
+		     : strcmp(kind, "time") == 0 ? parse_time(text, &whole)
+		     : strcmp(kind, "rate") == 0 ? parse_rate(text, &whole)
+						 : parse_percent(text, &percent);
 
-	for (size_t i = 0; i < ARRAY_SIZE(forty); i++)
-		CHECK(reads(parse_size, forty[i], 42949672960));
-	CHECK(reads(parse_size, "7B", 7));
-	CHECK(reads(parse_size, "4K", 4096));
-	CHECK(reads(parse_size, "100M", 104857600));
-	CHECK(reads(parse_size, "2T", 2199023255552));
+	*value = (long double)whole + percent;
+	return result;
 }
 
-static void times_come_out_in_nanoseconds(void)
+/* A refusal has the cause, quotes the text, and ends with a remedy. */
+static bool holds(const char *kind, const char *text, const char *expected)
 {
-	CHECK(reads(parse_time, "200ns", 200));
-	CHECK(reads(parse_time, "3us", 3000));
-	CHECK(reads(parse_time, "3\u00b5s", 3000));
-	CHECK(reads(parse_time, "20MS", 20000000));
-	CHECK(reads(parse_time, "10 s", 10000000000));
-	CHECK(reads(parse_time, "2min", 120000000000));
-	CHECK(reads(parse_time, "1h", 3600000000000));
+	long double value;
+
+	if (*expected != '!')
+		return !parse(kind, text, &value) && value == strtold(expected, NULL);
+	return parse(kind, text, &value) == -1 && strstr(last_error(), expected + 1) &&
+	       strstr(last_error(), text) && strstr(last_error(), "; ");
 }
 
-static void rates_are_powers_of_1000(void)
+static void the_shared_vectors_hold(void)
 {
-	CHECK(reads(parse_rate, "9B/s", 9));
-	CHECK(reads(parse_rate, "2kB/s", 2000));
-	CHECK(reads(parse_rate, "500MB/s", 500000000));
-	CHECK(reads(parse_rate, "16GB/s", 16000000000));
-	CHECK(reads(parse_rate, "1.2TB/s", 1200000000000));
+	FILE *file = fopen(VECTORS, "r");
+	char line[256];
+	int count = 0;
+
+	for (int number = 1; file && fgets(line, sizeof(line), file); number++) {
+		char *rest = line, *kind, *text;
+
+		if (*line == '#' || *line == '\n')
+			continue;
+		kind = strsep(&rest, "|");
+		text = strsep(&rest, "|");
+		check(rest && holds(kind, text, strsep(&rest, "\n")), kind, VECTORS, number);
+		count++;
+	}
+	CHECK(file && !fclose(file) && count >= 80);
 }
 
-static void fractions_round_to_the_nearest(void)
-{
-	CHECK(reads(parse_size, "1.5G", 1610612736));
-	CHECK(reads(parse_size, ".5K", 512));
-	CHECK(reads(parse_size, "0.1K", 102));
-	CHECK(reads(parse_size, "0.2K", 205));
-	CHECK(reads(parse_time, "0.35us", 350));
-	CHECK(reads(parse_time, "1.000000001s", 1000000001));
-}
-
-static void only_zero_goes_without_a_unit(void)
-{
-	CHECK(reads(parse_size, "0", 0));
-	CHECK(reads(parse_time, "0.0", 0));
-	CHECK(refuses(parse_size, "4096", "has no unit"));
-	CHECK(refuses(parse_size, "0.5", "has no unit"));
-	CHECK(refuses(parse_time, "200", "has no unit"));
-	CHECK(refuses(parse_rate, "16", "has no unit"));
-}
-
-static void anything_but_plain_decimals_is_refused(void)
-{
-	static const char *const bad[] = { "",	    "G",    ".",    ".G",   "-1G",   "+1G",
-					   " 1G",   "1e3K", "0x1K", "infG", "nanG",  "1,5G",
-					   "1..5G", "1G5",  "1GG",  "1P",   "1_000K" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		CHECK(refuses(parse_size, bad[i], "is not a size"));
-}
-
-static void a_unit_of_another_kind_is_refused(void)
-{
-	CHECK(refuses(parse_size, "10ms", "is not a size"));
-	CHECK(refuses(parse_time, "5m", "is not a time"));
-	CHECK(refuses(parse_rate, "100Gb/s", "could mean bits"));
-	CHECK(refuses(parse_rate, "16GB", "is not a rate"));
-	CHECK(refuses(parse_rate, "16GiB/s", "is not a rate"));
-}
-
-static void large_quantities_are_exact_or_refused(void)
+static void more_digits_than_a_long_double_holds_are_refused(void)
 {
 	char digits[6000];
 	uint64_t bytes;
 
-	CHECK(reads(parse_size, "9007199254740993B", 9007199254740993));
-	CHECK(reads(parse_size, "8388607T", 8388607 * TIB));
-	CHECK(refuses(parse_size, "8388608T", "too large"));
-	CHECK(refuses(parse_size, "18446744073709551617B", "too large"));
-	CHECK(refuses(parse_time, "9999999h", "too large"));
-
-	/* More than a long double holds. */
 	memset(digits, '9', sizeof(digits));
 	memcpy(digits + sizeof(digits) - 2, "K", 2);
 	CHECK(parse_size(digits, &bytes) == -1);
-}
-
-static void percentages_run_from_0_to_100(void)
-{
-	static const char *const bad[] = { "150%", "100.01", "-1%", "%", "", "25%%", "nan", "1e1" };
-	double percent;
-
-	CHECK(!parse_percent("0%", &percent) && percent == 0);
-	CHECK(!parse_percent("12.5%", &percent) && percent == 12.5);
-	CHECK(!parse_percent("100", &percent) && percent == 100);
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		CHECK(parse_percent(bad[i], &percent) && strstr(last_error(), "from 0% to 100%"));
 }
 
 static void counts_are_whole_and_within_both_bounds(void)
@@ -183,15 +120,8 @@ static void a_sleep_lasts_at_least_as_long_as_asked(void)
 
 int main(void)
 {
-	RUN(sizes_are_powers_of_1024_however_spelt);
-	RUN(times_come_out_in_nanoseconds);
-	RUN(rates_are_powers_of_1000);
-	RUN(fractions_round_to_the_nearest);
-	RUN(only_zero_goes_without_a_unit);
-	RUN(anything_but_plain_decimals_is_refused);
-	RUN(a_unit_of_another_kind_is_refused);
-	RUN(large_quantities_are_exact_or_refused);
-	RUN(percentages_run_from_0_to_100);
+	RUN(the_shared_vectors_hold);
+	RUN(more_digits_than_a_long_double_holds_are_refused);
 	RUN(counts_are_whole_and_within_both_bounds);
 	RUN(quantities_print_in_the_largest_unit_that_fits);
 	RUN(a_time_below_a_nanosecond_does_not_print_as_zero);

@@ -7,16 +7,9 @@ from collections.abc import Iterator
 
 from tieremu.report import words
 from tieremu.result_folder import Run
+from tieremu.units import RATES, SIZES, TIMES, exact
 
-_SIZES = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "B": 1}
-_RATES = {"GB/s": 10**9, "MB/s": 10**6, "B/s": 1}
-_TIMES = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NOTABLE_FILE_BYTES = 1 << 20
-
-
-def _exact(value: float, units: dict[str, int]) -> str:
-    whole = round(value)
-    return next(f"{whole // step}{name}" for name, step in units.items() if whole % step == 0)
 
 
 def loi_of(run: Run) -> float | str | None:
@@ -35,15 +28,15 @@ def other_limits(run: Run) -> Iterator[tuple[str, str]]:
         if (value := run.text(f"settings.{key}")) and value not in default:
             yield key.replace("_", "-"), value
     if bandwidth := run.number("settings.modelled_link.bytes_per_s"):
-        yield "bandwidth", _exact(bandwidth, _RATES)
+        yield "bandwidth", exact(bandwidth, RATES)
     if points := run.members("settings.modelled_link.curve"):
         pairs = ((one.number("load_percent") or 0, one.number("added_ns") or 0) for one in points)
         yield "curve", ",".join(f"{load:.0f}%:+{added:.0f}ns" for load, added in pairs)
     if reserve := run.number("settings.reserve_bytes"):
-        yield "reserve", _exact(reserve, _SIZES)
+        yield "reserve", exact(reserve, SIZES)
     for flag in ("min_size", "chunk"):
         if size := run.number(f"settings.rmap.{flag}_bytes"):
-            yield flag.replace("_", "-"), _exact(size, _SIZES)
+            yield flag.replace("_", "-"), exact(size, SIZES)
     if servers := run.texts("settings.rmap.servers"):
         yield "servers", ",".join(servers)
         yield "spread", run.text("settings.rmap.spread") or "even"
@@ -60,12 +53,12 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
         yield "mode", "paged"
     for flag, key in (("local", "local_bytes"), ("footprint", "footprint_bytes")):
         if (size := run.number(f"settings.{key}")) is not None:
-            yield flag, _exact(size, _SIZES) if size else "0"
+            yield flag, exact(size, SIZES) if size else "0"
     if pool := run.number("settings.pool.size_bytes"):
-        yield "pool", _exact(pool, _SIZES)
+        yield "pool", exact(pool, SIZES)
     for sign, key in (("+", "extra_latency_ns"), ("", "request_latency_ns")):
         if latency := run.number(f"settings.{key}"):
-            yield "latency", sign + _exact(latency, _TIMES)
+            yield "latency", sign + exact(latency, TIMES)
     yield from other_limits(run)
     if run.text("settings.thp") == "never" != run.text("machine.thp"):
         yield "thp", "never"
@@ -76,7 +69,7 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
     if (loi := loi_of(run)) is not None:
         yield "loi", loi if isinstance(loi, str) else f"{loi:g}"
     if period := run.number("settings.loi_range.period_s"):
-        yield "loi-period", _exact(period * 1e9, _TIMES)
+        yield "loi-period", exact(period * 1e9, TIMES)
     if (seed := run.number("settings.loi_range.seed")) is not None:
         yield "seed", str(int(seed))
     # With no sensor there was no job, and a flag would ask for one. Slurm chooses its own CPUs.
@@ -87,7 +80,7 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
     if (sensor := run.text("sensor")) and sensor != run.text("machine.sensor"):
         yield "sensor", sensor
     if (interval := run.number("settings.interval_s")) and interval != 0.5:
-        yield "interval", _exact(interval * 1e9, _TIMES)
+        yield "interval", exact(interval * 1e9, TIMES)
 
 
 def command_of(run: Run, folder: str) -> list[str]:

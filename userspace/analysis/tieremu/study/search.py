@@ -12,9 +12,7 @@ from tieremu.study.ledger import Ledger
 from tieremu.study.plan import Block, Search
 from tieremu.study.records import BASELINE, SEARCH, SEARCH_STEPS, Found
 from tieremu.study.settings import PAGED
-
-# 'run' refuses less.
-_MIN_PAGED_BYTES = 4 << 20
+from tieremu.units import MIN_PAGED_BYTES
 
 
 class _NoAnswer(Exception):
@@ -83,7 +81,7 @@ def advance(ledger: Ledger, search: Search) -> list[Block] | Found:
         return found
 
     tried: dict[int, _Probe] = {}
-    least = _MIN_PAGED_BYTES if point.mode == PAGED else 0
+    least = MIN_PAGED_BYTES if point.mode == PAGED else 0
     low, high = min(math.ceil(least * SEARCH_STEPS / footprint), SEARCH_STEPS) - 1, SEARCH_STEPS
     while high - low > 1:
         place = (low + high) // 2

@@ -6,8 +6,10 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
+from tieremu import units
 from tieremu.messages import UsageError
 from tieremu.report import words
 
@@ -55,10 +57,19 @@ class Cluster(NamedTuple):
 
 
 def _size(text: str) -> float:
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([KMGT])(?:I?B)?", text.strip().upper())
-    if not match or not float(match[1]):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 256G")
-    return float(match[1]) * (1 << 10 * ("KMGT".index(match[2]) + 1))
+    with suppress(ValueError):
+        if size := units.size(text.strip()):
+            return float(size)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 256G")
+
+
+def _local(text: str) -> Local:
+    if not text.endswith("%"):
+        return Local(_size(text), False)
+    with suppress(ValueError):
+        if percent := units.percent(text):
+            return Local(percent / 100, True)
+    raise argparse.ArgumentTypeError(f"'{text}' is not above 0% and at most 100%")
 
 
 def count(text: str) -> float:
@@ -88,14 +99,7 @@ def once_each(pairs: list[tuple[str, float]] | None, flag: str) -> dict[str, flo
 
 
 def locals_(text: str) -> list[Local]:
-    found = []
-    for item in text.split(","):
-        if not item.endswith("%"):
-            found.append(Local(_size(item), False))
-        elif re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,9})?%", item) and 0 < float(item[:-1]) <= 100:
-            found.append(Local(float(item[:-1]) / 100, True))
-        else:
-            raise argparse.ArgumentTypeError(f"'{item}' is not above 0% and at most 100%")
+    found = [_local(item) for item in text.split(",")]
     if len(found) > LOCAL_MAX:
         raise argparse.ArgumentTypeError(f"at most {LOCAL_MAX} sizes")
     return found

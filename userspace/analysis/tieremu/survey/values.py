@@ -86,7 +86,7 @@ def row_kind(text: str) -> int:
 
 
 def size(text: str) -> float | None:
-    """In bytes."""
+    """In bytes. Unlike units.size(), it takes a bare number, a decimal comma, P and 'Gi'."""
     if text.lower() in _NOTHING:
         return None
     match = _SIZE.fullmatch(text.lower())

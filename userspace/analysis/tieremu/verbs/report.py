@@ -5,10 +5,11 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import sys
+from contextlib import suppress
 from functools import partial
 
+from tieremu import units
 from tieremu.messages import ArgumentParser, counted, say
 from tieremu.report import export, files
 from tieremu.report.load import load
@@ -25,9 +26,10 @@ _FORMS = {
 
 
 def _limit(text: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,6})?%", text) or not float(text[:-1]):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a percentage above 0, such as 5%")
-    return float(text[:-1])
+    with suppress(ValueError):
+        if text.endswith("%") and (percent := units.percent(text, most=10**6)):
+            return percent
+    raise argparse.ArgumentTypeError(f"'{text}' is not a percentage above 0, such as 5%")
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
