@@ -31,6 +31,7 @@ HANGS = [
 ]
 
 _MACHINE = {
+    "sys/fs/cgroup/cgroup.controllers": "cpuset cpu io memory",
     "sys/kernel/config/tieremu/local_nodes": "0",
     "sys/kernel/config/tieremu/remote_nodes": "1",
     "sys/kernel/config/tieremu/native_latency_ns": "150",

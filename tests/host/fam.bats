@@ -111,7 +111,9 @@ of() {
 @test "its tier files load, and report draws its folder" {
 	tieremu fam --pattern graph --accesses 200000 --sweep stu.entries=256,4096 --out a
 	grep -x "latency = $(jq '.designs["deact-n"].mean_latency_ns | round' a/fam.json)ns" a/deact-n.ini
-	tieremu study-check values -- --tier a/deact-n.ini | grep -F "$(jq '.designs["deact-n"].mean_latency_ns | round' a/fam.json)"
+	# The dry run's status says whether this machine has tiers.
+	run --separate-stderr tieremu run --dry-run --json --tier a/deact-n.ini -- true
+	holds ".given.tier_latency_ns == $(jq '.designs["deact-n"].mean_latency_ns | round' a/fam.json)" <<<"$output"
 	run -0 tieremu report --figures figures a
 	[[ $output == Modelled*DeACT-N*stu.entries* && -s figures/fam-sweep.pdf ]]
 	(($(grep -c '<h3>.*modelled</h3>' a/report.html) == 4))

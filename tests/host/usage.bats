@@ -53,7 +53,7 @@ helps() {
 		for verb in doctor up down status run attach detach set waste measure selftest link study predict; do
 			grep -q "^  $verb  *[a-z]" <<<"$output"
 		done
-		[[ $output != *helper* && $output != *study-check* && -z $stderr ]]
+		[[ $output != *helper* && -z $stderr ]]
 	done
 }
 
@@ -71,7 +71,7 @@ helps() {
 	helps status json
 	helps measure cpus json
 	helps "up --dry-run" local-node remote-node remote-cpus thp numa-balancing dry-run json
-	helps run name out local footprint cap-by page-cache latency loi cpus injector-cpus link json
+	helps run name out local footprint cap-by page-cache latency loi cpus injector-cpus link dry-run json
 	helps attach name pid cgroup local footprint latency page-cache cpus json
 	helps set local footprint latency page-cache cpus json
 	helps waste leave footprint json
@@ -116,7 +116,6 @@ helps() {
 	bad 2 'add --out DIR' study -- touch ran
 	bad 2 "--local: the size '100' has no unit" study --out a --local 25%,100 -- touch ran
 	bad 1 'there is no remote tier yet' study quick --out a -- touch ran
-	bad 2 "is for 'tieremu study' to start" study-check
 }
 
 @test "a size with no unit is refused" {

@@ -44,6 +44,26 @@ int exec_analysis(const char *verb, bool runs_program, int argc, char **argv)
 	return report_error(EXIT_FAILURE);
 }
 
+int exec_analysis_with_runs(const char *verb, bool runs_program, int argc, char **argv)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+	char **words = calloc(argc + 2, sizeof(*words));
+	int status;
+
+	if (program && words) {
+		words[1] = "--program";
+		words[2] = program;
+		memcpy(words + 3, argv + 1, (argc - 1) * sizeof(*words));
+		status = exec_analysis(verb, runs_program, argc + 2, words);
+	} else {
+		record_error("cannot start '%s': %m", verb);
+		status = report_error(EXIT_FAILURE);
+	}
+	free(words);
+	free(program);
+	return status;
+}
+
 json_object *ask_analysis(const char *verb, char *word)
 {
 	json_object *answer;

@@ -72,7 +72,9 @@ int cmd_profile(int argc, char **argv)
 	if (first < 0)
 		return report_error(EXIT_RUN_FAILED);
 	run.profile = profile_new(parts, events);
-	if (run_prepare(&run, &given, argv + first) || profile_plan(run.profile, &run))
+	if (given.dry_run)
+		status = run_dry(&run, &given, argv + first);
+	else if (run_prepare(&run, &given, argv + first) || profile_plan(run.profile, &run))
 		status = report_error(EXIT_RUN_FAILED);
 	else
 		status = run_measure_footprint(&run, &given) ?: run_passes(&run);

@@ -16,6 +16,8 @@ int cmd_run(int argc, char **argv)
 	};
 	int first = parse_flags(&usage, argc, argv), status;
 
+	if (first >= 0 && given.dry_run)
+		return run_dry(&run, &given, argv + first);
 	if (first < 0 || run_prepare(&run, &given, argv + first))
 		return report_error(EXIT_RUN_FAILED);
 	status = run_measure_footprint(&run, &given) ?: run_job(&run);

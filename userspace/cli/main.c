@@ -40,7 +40,6 @@ static const struct verb {
 	{ "fam", cmd_fam, "model what access control on a shared fabric costs" },
 	{ "down", cmd_down, "undo 'up'" },
 	{ HELPER_VERB, helper_main, NULL },
-	{ STUDY_CHECK_VERB, cmd_study_check, NULL },
 	{ STEP_VERB, cmd_slurm_step, NULL },
 };
 

@@ -171,9 +171,10 @@ static int calibrate(struct run *run, const struct run_flags *flags)
 {
 	struct delay_calibration *calibration = &run->calibration;
 	struct job_request *request = &run->request;
+	bool any_host = in_step(run) || (flags->dry_run && run->rank.count);
 	enum sensor sensor;
 
-	if (delay_calibration_load(run->calibration_folder, run->command, &run->tiers, in_step(run),
+	if (delay_calibration_load(run->calibration_folder, run->command, &run->tiers, any_host,
 				   calibration, &sensor))
 		return -1;
 	if (!calibration->usable)
@@ -233,7 +234,8 @@ static int prepare(struct run *run, const struct run_flags *flags)
 
 	if (tiers_read(&run->tiers) || cgroup_check() || choose_cpus(run, flags))
 		return -1;
-	if (!cgroup_of_pid(getpid(), &own) && job_of_cgroup(own.s, &outer))
+	/* A dry run cannot tell a Slurm step's job, which would make way for it, from another. */
+	if (!flags->dry_run && !cgroup_of_pid(getpid(), &own) && job_of_cgroup(own.s, &outer))
 		return fail(
 			"this shell is in the job '%s', and jobs cannot nest; use another, or detach it",
 			outer.s);
@@ -305,28 +307,37 @@ static int prepare_jobless(struct run *run, const struct run_flags *flags)
 	return 0;
 }
 
-int run_prepare(struct run *run, struct run_flags *flags, char **command)
+int run_check(struct run *run, struct run_flags *flags, char **command)
 {
-	struct idset cpus = run->request.cpus;
-
 	run->command = command;
 	if (!flags->limits.mode_given)
 		flags->limits.paged = flags->limits.link.tier.paged;
 	if (step_enter(run, flags) || check_usage(run, flags) ||
-	    choose_neighbour(&run->request, flags) || (run->out && result_check_folder(run->out)))
+	    choose_neighbour(&run->request, flags))
 		return -1;
-	if (in_step(run))
-		return prepare(run, flags);
-	if (!run->profile || asks_for_job(run, flags))
-		return prepare(run, flags) ?: helper_start(&run->helper);
-	if (tiers_read(&run->tiers))
+	return run->out ? result_check_folder(run->out) : 0;
+}
+
+int run_resolve(struct run *run, const struct run_flags *flags)
+{
+	struct idset cpus = run->request.cpus;
+	bool needs_job = !run->profile || in_step(run) || asks_for_job(run, flags);
+
+	if (!needs_job && tiers_read(&run->tiers))
 		return prepare_jobless(run, flags);
 	if (prepare(run, flags))
 		return -1;
-	if (!helper_start(&run->helper))
+	if (in_step(run) || flags->dry_run || !helper_start(&run->helper))
 		return 0;
+	if (needs_job)
+		return -1;
 	run->request.cpus = cpus;
 	return prepare_jobless(run, flags);
+}
+
+int run_prepare(struct run *run, struct run_flags *flags, char **command)
+{
+	return run_check(run, flags, command) ?: run_resolve(run, flags);
 }
 
 int run_measure_footprint(struct run *run, struct run_flags *flags)

@@ -29,6 +29,7 @@ struct run_flags {
 	int link;
 	bool link_given;
 	bool pool_given;
+	bool dry_run;
 	/* With no injectors, it has the CPUs that it would have beside them. */
 	bool for_loi;
 };
@@ -83,10 +84,18 @@ int flag_interleave(const struct flag *flag, const char *text);
 		     .given = &(flags)->link_given),                                                \
 		FLAG("interval", "TIME", flag_time, &(run)->request.interval_ns,                    \
 		     "between rows of the time series (default 500ms)"),                            \
+		FLAG("dry-run", NULL, flag_switch, &(flags)->dry_run,                               \
+		     "check the flags, print the settings, and run nothing"),                       \
 		FLAG("json", NULL, flag_switch, &(run)->as_json, "print the summary as JSON")
 
-/* Checks the flags, and starts the helper. A profile that needs no job does without if it must. */
+/* What can be judged without the machine. */
+int run_check(struct run *run, struct run_flags *flags, char **command);
+/* The rest, and starts the helper. A profile that needs no job does without if it must. */
+int run_resolve(struct run *run, const struct run_flags *flags);
+/* Both of those. */
 int run_prepare(struct run *run, struct run_flags *flags, char **command);
+/* In its place, for --dry-run. Returns the status to exit with. */
+int run_dry(struct run *run, struct run_flags *flags, char **command);
 /* The unlimited first run, if it was asked for. Returns 0, or the status to exit with. */
 int run_measure_footprint(struct run *run, struct run_flags *flags);
 

@@ -44,7 +44,8 @@ int step_enter(struct run *run, struct run_flags *flags)
 {
 	run->rank = rank_of_self();
 	run->out = folder_of_rank(&run->rank, run->out, &run->rank_folder);
-	if (step_join(&run->step, &run->helper.socket))
+	/* Joining starts a helper, and lifts the step's own limits meanwhile. */
+	if (!flags->dry_run && step_join(&run->step, &run->helper.socket))
 		return -1;
 	/* A node has one link, and one capture of it. */
 	if (run->rank.number_on_node ||

@@ -27,12 +27,10 @@ int cmd_survey(int argc, char **argv);
 int cmd_up(int argc, char **argv);
 int cmd_waste(int argc, char **argv);
 
-#define STUDY_CHECK_VERB "study-check"
-/* values|runs|here [-- FLAG...]...: prints what each set of flags comes to, or its error. */
-int cmd_study_check(int argc, char **argv);
-
 /* Hands `tieremu @verb argv[1]...` to the Python package. Returns only on failure. */
 int exec_analysis(const char *verb, bool runs_program, int argc, char **argv);
+/* The same for a verb that starts `tieremu run`: --program tells it where this one is. */
+int exec_analysis_with_runs(const char *verb, bool runs_program, int argc, char **argv);
 /* What `tieremu @verb @word` prints there; or NULL, after it has said why. */
 json_object *ask_analysis(const char *verb, char *word);
 

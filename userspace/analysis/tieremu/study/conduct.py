@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from tieremu.messages import Failure, counted, say
-from tieremu.study import calibrations, checker, folder, invocation, outcome, records, search, slurm
+from tieremu.study import calibrations, folder, invocation, outcome, records, search, slurm
 from tieremu.study.ledger import Ledger
 from tieremu.study.maker import Maker
 from tieremu.study.plan import Plan, Task
@@ -39,7 +39,7 @@ def _check_footprints(program: str, ledger: Ledger, here: bool, progress: Progre
             break
     sizes = [size for param in plan.params if (size := ledger.footprint(param))]
     for size in {min(sizes), max(sizes)} if here else ():
-        invocation.check_points(program, checker.HERE, plan, size)
+        invocation.check_points(program, plan, size)
 
 
 def _calibrate(ledger: Ledger, make: Callable[[list[Task]], None], progress: Progress) -> None:

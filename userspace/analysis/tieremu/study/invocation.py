@@ -7,8 +7,8 @@ import os
 import shutil
 from dataclasses import replace
 
+from tieremu import dry_run
 from tieremu.messages import Failure, UsageError
-from tieremu.study import checker
 from tieremu.study.ledger import Ledger
 from tieremu.study.plan import Plan, Step, loi_text
 from tieremu.study.records import BASELINE, FOOTPRINT, IC, POINT, PROFILE
@@ -76,9 +76,16 @@ def selftest_words(ledger: Ledger, param: dict[str, str], out: str) -> list[str]
     return ["selftest", *own, f"--out={out}", "--", *settings.command_for(param)]
 
 
-def check_points(program: str, depth: str, plan: Plan, footprint: int | None) -> None:
+def _at(step: Step, cause: str) -> str:
+    at_point = step.role == POINT and not cause.startswith("--")
+    return f"{replace(step, loi=None).describe()}: {cause}" if at_point else cause
+
+
+def check_points(program: str, plan: Plan, footprint: int | None, here: bool = True) -> None:
     """No check of 'run' joins a cap with a latency, so each value is tried once in each mode."""
-    settings = plan.settings
+    # --link needs a result folder.
+    passed = {name: text for name, text in plan.settings.passed.items() if name != "link"}
+    settings = replace(plan.settings, passed=passed)
     steps = plan.points(POINT, {}, plan.latencies[:1])
     for mode in settings.mode:
         steps += [Step(POINT, {}, mode, latency=latency) for latency in plan.latencies]
@@ -87,12 +94,13 @@ def check_points(program: str, depth: str, plan: Plan, footprint: int | None) ->
     ranges = [loi for loi in settings.loi if isinstance(loi, str)]
     steps += [Step(POINT, {}, settings.mode[0], loi=loi, seed=1) for loi in ranges[:1]]
     steps.insert(0, Step(BASELINE, {}))
-    answers = checker.check(program, depth, [flags(settings, step, footprint) for step in steps])
-    for step, answer in zip(steps, answers):
-        if refusal := answer.get("error"):
-            at_point = step.role == POINT and not refusal.startswith("--")
-            where = f"{replace(step, loi=None).describe()}: " if at_point else ""
-            raise (Failure if depth == checker.HERE else UsageError)(where + refusal)
+    answers = [(step, dry_run.ask(program, flags(settings, step, footprint))) for step in steps]
+    for step, answer in answers:
+        if answer.misuse:
+            raise UsageError(_at(step, answer.misuse))
+    for step, answer in answers:
+        if answer.refusal and here:
+            raise Failure(_at(step, answer.refusal))
 
 
 def check_files(plan: Plan, program_too: bool) -> None:

@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from tieremu.messages import Failure
-from tieremu.study import checker, invocation, records
+from tieremu.study import invocation, records
 from tieremu.study.ledger import Ledger
 from tieremu.study.maker import Maker
 from tieremu.study.plan import Plan
@@ -40,7 +40,7 @@ def _make(program: str, folder: str, tasks: list[int]) -> None:
     plan = Plan(settings)
     ledger = Ledger(folder, plan, on_cluster=True)
     ledger.refresh()
-    invocation.check_points(program, checker.HERE, plan, settings.footprint_bytes)
+    invocation.check_points(program, plan, settings.footprint_bytes)
     with closing(Progress(len(ledger.trials), plan.runs, settings.unit)) as progress:
         Maker(program, ledger, progress).make(plan.tasks[task] for task in tasks)
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 
 import getopt
 import textwrap
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from tieremu.messages import UsageError
+
+T = TypeVar("T")
 
 
 class Option(NamedTuple):
@@ -77,6 +80,12 @@ class Value(NamedTuple):
 
     def refusal(self, cause: str) -> UsageError:
         return UsageError(f"{self.origin}: {cause}")
+
+    def parsed(self, parse: Callable[[str], T]) -> T:
+        try:
+            return parse(self.text)
+        except ValueError as error:
+            raise self.refusal(str(error)) from error
 
 
 Values = dict[str, list[Value]]

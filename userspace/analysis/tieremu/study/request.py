@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""From the flags and the study file to checked settings. Units are left to the parsers of 'run'."""
+"""From the flags and the study file to checked settings."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
+from tieremu import dry_run, units
 from tieremu.messages import UsageError, say
-from tieremu.study import checker, study_file
-from tieremu.study.checker import Answer
+from tieremu.study import study_file
 from tieremu.study.options import COMMAND, CommandLine, Value, Values
 from tieremu.study.settings import DIRECT, PAGED, Settings
 
@@ -26,15 +27,6 @@ _PASSED = (
     *("loi-period", "tier", "bandwidth", "curve", "pool", "page-cache"),
     *("cpus", "injector-cpus", "sensor", "link", "thp", "profile-modes"),
 )
-# The options that 'run' has not, and the parser for each.
-_PARSERS = {
-    "profile-modes": "modes",
-    "timeout": "time",
-    "job-time": "time",
-    "find-local": "percent",
-}
-_SIZE_UNITS = {"T": 1 << 40, "G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "B": 1}
-_TIME_UNITS = {"ms": 10**6, "us": 10**3, "ns": 1}
 # A job is found by its name, and is one task that has a node and the emulator to itself.
 _OWN_SBATCH = (
     *("job-name", "output", "error", "array", "wrap", "signal", "chdir", "wait"),
@@ -70,29 +62,32 @@ def _plain(number: float) -> str:
     return f"{Decimal(repr(number)).normalize():f}"
 
 
-def _in_units(count: int, units: dict[str, int]) -> str:
-    """In the largest unit that it is a whole number of."""
-    unit = next(unit for unit, scale in units.items() if count % scale == 0 and count >= scale)
-    return f"{count // units[unit]}{unit}"
-
-
-def _local(answer: Answer) -> tuple[str, tuple[float | None, int | None]]:
-    percent, size = answer.get("local_percent"), answer.get("local_bytes")
+def _local(value: Value) -> tuple[str, tuple[float | None, int | None]]:
+    percent, size = value.parsed(units.cap)
     if percent is not None:
         return f"{_plain(percent)}%", (percent / 100, None)
     if size is None:
         return "max", (None, None)
-    return _in_units(size, _SIZE_UNITS) if size else "0", (None, size)
+    return units.exact(size, units.SIZES) if size else "0", (None, size)
 
 
-def _latency(answer: Answer) -> tuple[str, int]:
-    ns = answer["latency_ns"]
-    return "+" * answer["latency_is_extra"] + (_in_units(ns, _TIME_UNITS) if ns else "0ns"), ns
+def _latency(value: Value) -> tuple[str, int]:
+    ns = value.parsed(lambda text: units.time(text.removeprefix("+")))
+    return "+" * value.text.startswith("+") + (units.exact(ns, units.TIMES) if ns else "0ns"), ns
 
 
 def _loi(value: Value) -> float | str:
-    ends = [float(end.rstrip("%")) for end in value.text.split("..")]
+    ends = [units.percent(end) for end in value.text.split("..")]
     return ends[0] if len(ends) == 1 else "..".join(map(_plain, ends))
+
+
+def _check(program: str, name: str, value: Value) -> dict[str, Any]:
+    """Returns what the value comes to. How it fits with the other flags is for check_points()."""
+    verb, flag = ("profile", "--modes") if name == "profile-modes" else ("run", f"--{name}")
+    answer = dry_run.ask(program, [f"{flag}={value.text}"], verb)
+    if answer.misuse.startswith(f"{flag}: "):
+        raise value.refusal(answer.misuse.removeprefix(f"{flag}: "))
+    return answer.given
 
 
 def _params(values: Iterable[Value]) -> dict[str, tuple[Value, list[str]]]:
@@ -130,23 +125,18 @@ class _Reader:
         for name in self.values.keys() & _SWEPT:
             self.values[name] = _split(self.values[name][0])
 
-        names = dict.fromkeys((*_SWEPT, *_PASSED, *_PARSERS, "footprint"))
-        asked = [(name, value) for name in names for value in self.all(name)]
-        flags = [[f"--{_PARSERS.get(name, name)}={value.text}"] for name, value in asked]
-        self.answers: dict[str, list[Answer]] = {name: [] for name in names}
-        for (name, value), answer in zip(asked, checker.check(program, checker.VALUES, flags)):
-            if "error" in answer:
-                raise value.refusal(answer["error"].split(": ", 1)[-1])
-            self.answers[name].append(answer)
+        self.local = dict(map(_local, self.all("local")))
+        self.latency = dict(map(_latency, self.all("latency")))
+        self.given: dict[str, Any] = {}
+        for name in ("loi", "mode", *_PASSED, "footprint"):
+            for value in self.all(name):
+                self.given.update(_check(program, name, value))
 
     def all(self, name: str) -> list[Value]:
         return self.values.get(name, [])
 
     def text(self, name: str) -> str | None:
         return self.values[name][0].text if name in self.values else None
-
-    def answer(self, name: str) -> Answer:
-        return next(iter(self.answers[name]), {})
 
     def refuse(self, name: str, cause: str) -> None:
         """Does nothing if the option was not given."""
@@ -160,10 +150,10 @@ class _Reader:
         return int(text)
 
     def seconds(self, name: str) -> float | None:
-        if not self.answer(name).get("time_ns"):
+        ns = self.values[name][0].parsed(units.time) if name in self.values else None
+        if not ns:
             self.refuse(name, "nothing runs in no time; give more, or leave it out")
-            return None
-        return float(self.answer(name)["time_ns"] / 1e9)
+        return ns / 1e9 if ns else None
 
     def command(self) -> list[str]:
         if self.line.command:
@@ -220,13 +210,12 @@ class _Reader:
         return passed
 
     def settings(self) -> Settings:
-        command, tier = self.command(), self.answer("tier")
+        command, given = self.command(), self.given
         modes = list(dict.fromkeys(value.text.lower() for value in self.all("mode")))
-        modes = modes or [PAGED if tier.get("tier_paged") else DIRECT]
+        modes = modes or [given.get("tier_mode", DIRECT)]
         loi = list(dict.fromkeys([0.0, *map(_loi, self.all("loi"))])) if self.all("loi") else []
-        latency = dict(map(_latency, self.answers["latency"]))
         profile, ic = bool(self.all("profile") or self.all("profile-modes")), "ic" in self.values
-        limit = self.answer("find-local").get("percent")
+        limit = next((value.parsed(units.percent) for value in self.all("find-local")), None)
         if not limit:
             self.refuse("find-local", "noise alone is more than that; give a limit like 5%")
         only_searches = limit and "local" not in {*self.filed, *self.line.values}
@@ -234,15 +223,15 @@ class _Reader:
         return Settings(
             command=command,
             directory=os.getcwd(),
-            local=dict(map(_local, self.answers["local"])),
+            local=self.local,
             sweeps=not only_searches,
-            latency=latency or ({} if tier.get("tier_latency_ns") else {"+0ns": 0}),
+            latency=self.latency or ({} if "tier_latency_ns" in given else {"+0ns": 0}),
             loi=loi,
             mode=modes,
             param=self.param(command),
             repeat=self.count("repeat", 5, 0 if (profile or ic) and not limit else 1, MAX_REPEAT),
             seed=self.count("seed", 1, 0, 2**63 - 1),
-            footprint_bytes=self.answer("footprint").get("footprint_bytes"),
+            footprint_bytes=given.get("footprint_bytes"),
             find_local_percent=limit,
             merit=pattern,
             better=better,
@@ -251,8 +240,8 @@ class _Reader:
             input=self.text("input"),
             profile=profile,
             ic=ic,
-            tier_latency_ns=tier.get("tier_latency_ns") or None,
-            tier_bytes_per_s=tier.get("tier_bytes_per_s") or None,
+            tier_latency_ns=given.get("tier_latency_ns"),
+            tier_bytes_per_s=given.get("tier_bytes_per_s"),
             passed=self.passed(modes, loi),
             calibrate="no-calibrate" not in self.values,
             caps_files=True,

@@ -12,8 +12,9 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
+from tieremu import dry_run
 from tieremu.messages import Failure, counted, printable, say
-from tieremu.study import calibrations, checker, folder, invocation, job, slurm, study_file
+from tieremu.study import calibrations, folder, invocation, job, slurm, study_file
 from tieremu.study.conduct import conduct
 from tieremu.study.ledger import Ledger, node_name
 from tieremu.study.maker import blocks_left
@@ -34,7 +35,7 @@ def _record(program: str, argv: list[str], plan: Plan) -> Study:
         Merit(settings.merit, settings.better, settings.unit),
         plan.runs,
         FindLocal(limit) if limit else None,
-        checker.version(program),
+        dry_run.version(program),
     )
 
 
@@ -71,8 +72,7 @@ def _dry_run(request: Request, plan: Plan, study: Study) -> None:
 
 def _check(program: str, request: Request, plan: Plan) -> None:
     here = not (request.cluster or request.dry_run)
-    for depth in [checker.RUNS] + [checker.HERE] * here:
-        invocation.check_points(program, depth, plan, plan.settings.footprint_bytes)
+    invocation.check_points(program, plan, plan.settings.footprint_bytes, here)
     invocation.check_files(plan, program_too=here)
     if request.out:
         folder.check_usable(request.out)
