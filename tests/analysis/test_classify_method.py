@@ -28,7 +28,13 @@ class Method:
         self.temporary = folder / "tmp"
         self.temporary.mkdir()
         program = folder / "standin"
-        program.write_text(f'#!/bin/sh\nenv >environ\nexec "{sys.executable}" "{STANDIN}" "$@"\n')
+        program.write_text(
+            f"""#!/bin/sh
+            [ "$2" != --dry-run ] || exec echo '{{"refusal": null, "given": {{}}}}'
+            env >environ
+            exec "{sys.executable}" "{STANDIN}" "$@"
+            """
+        )
         program.chmod(0o755)
         self.words = [sys.executable, "-B", "-m", "tieremu", "classify", f"--program={program}"]
         self.options: dict[str, Any] = {

@@ -6,7 +6,8 @@ from __future__ import annotations
 from importlib import metadata
 
 from tieremu import __main__ as analysis
-from tieremu.messages import ArgumentParser, UsageError
+from tieremu.messages import UsageError
+from tieremu.verbs import classify
 
 _HELP = """\
 usage: tieremu VERB [FLAGS]
@@ -29,24 +30,6 @@ def _not_here(what: str) -> UsageError:
     )
 
 
-def _check_classify(argv: list[str]) -> None:
-    """The verb's own parser has no help, and takes the flags of runs too."""
-    if "--" in argv:
-        raise _not_here("'classify -- CMD'")
-    parser = ArgumentParser(
-        prog="tieremu classify",
-        description="Says whether a program's major faults are batched, pulsed or sustained.",
-        allow_abbrev=False,
-    )
-    add = parser.add_argument
-    add(
-        "inputs", nargs="+", metavar="INPUT", help="a result folder, a file of 'perf stat -I', or -"
-    )
-    add("--json", action="store_true", help="print JSON")
-    add("--plot", metavar="FILE", help="draw the faults over time, as .png, .svg, .pdf or .jpg")
-    parser.parse_intermixed_args(argv)
-
-
 def _dispatch(argv: list[str]) -> None:
     verb = " ".join(argv[: 2 if argv[:1] == ["link"] else 1])
     if verb in ("--help", "-h", "help", "link --help", "link -h"):
@@ -55,9 +38,11 @@ def _dispatch(argv: list[str]) -> None:
         print("tieremu", metadata.version("tieremu"))
     elif verb in ("", "link"):
         raise UsageError("no verb; give report, classify, link parse or survey")
-    elif verb in ("report", "classify", "link parse", "survey"):
-        if verb == "classify":
-            _check_classify(argv[1:])
+    elif verb == "classify":
+        if "--" in argv:
+            raise _not_here("'classify -- CMD'")
+        classify.main(argv[1:], can_run=False)
+    elif verb in ("report", "link parse", "survey"):
         analysis.dispatch(argv)
     else:
         raise _not_here(f"'{verb}'")

@@ -7,27 +7,21 @@ import os
 import resource
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from tieremu import dry_run, units
 from tieremu.faults.load import load
-from tieremu.faults.paper import LOCAL_PERCENT, PREDICTIONS, SEVERE_ABOVE_PERCENT
+from tieremu.faults.options import BOTH_RUNS, DEFAULTS, PAGED_RUN
+from tieremu.faults.paper import PREDICTIONS, SEVERE_ABOVE_PERCENT
 from tieremu.faults.verdict import Verdict, classify
-from tieremu.messages import Failure, say
+from tieremu.flags import Value
+from tieremu.messages import Failure, UsageError, say
 from tieremu.result_folder import RUN_FILE, TIMELINE_FILE, Run, read_run
 from tieremu.runner import RUN_FAILED, Runner
 
 UNLIMITED, PAGED = "unlimited", "paged"
-# The flags of 'run' that are passed on, with their defaults. Only the paged run has a pool.
-PAGED_FLAGS = {
-    "local": f"{LOCAL_PERCENT}%",
-    "tier": "ran",
-    "latency": None,
-    "bandwidth": None,
-    "pool": None,
-}
-SHARED_FLAGS = ("cpus",)
 # A run that read so much of its footprint from storage, and so many bytes, had a cold cache.
 COLD_SHARE, COLD_BYTES = 0.05, 32 << 20
 
@@ -40,6 +34,10 @@ class Request:
     out: str | None
     # Whether CMD's standard output goes to standard error.
     divert_output: bool
+
+    @property
+    def local(self) -> str:
+        return self.flags.get("local", DEFAULTS["local"])
 
 
 @dataclass
@@ -76,11 +74,35 @@ def _folder(out: str | None) -> Iterator[str]:
         yield folder
 
 
-def _words(request: Request, defaults: dict[str, str | None], out: str) -> list[str]:
-    values = {**dict.fromkeys(SHARED_FLAGS), **defaults}
-    pairs = [(f"--{name}", request.flags.get(name, value)) for name, value in values.items()]
-    flags = [word for flag, value in pairs if value is not None for word in (flag, value)]
+def _passed(flags: dict[str, str], names: Iterable[str]) -> list[str]:
+    return [word for name in names if name in flags for word in (f"--{name}", flags[name])]
+
+
+def _unlimited_flags(request: Request) -> list[str]:
+    """With small pages, as the paged run has."""
+    return [*_passed(request.flags, BOTH_RUNS), "--thp", "never"]
+
+
+def _paged_flags(request: Request, footprint: str) -> list[str]:
+    passed = _passed({**DEFAULTS, **request.flags}, [*BOTH_RUNS, *PAGED_RUN])
+    return ["--mode", "paged", *passed, "--footprint", footprint]
+
+
+def _words(request: Request, flags: list[str], out: str) -> list[str]:
     return [*flags, "--link", "none", "--out", out, "--", *request.command]
+
+
+def check(request: Request) -> None:
+    """Refuses a bad second run before the first, long one."""
+    local = Value(request.local, "--local")
+    if not any(local.parsed(units.cap)):
+        raise local.refusal("paging needs a limit that is above 0; give one like 50% or 20G")
+    paged = dry_run.ask(request.program, _paged_flags(request, "measure"))
+    if paged.misuse:
+        raise UsageError(paged.misuse)
+    # What stops the first run too, that run says at once.
+    if paged.refusal and not dry_run.ask(request.program, _unlimited_flags(request)).refusal:
+        raise UsageError(paged.refusal)
 
 
 def _input_offset() -> int | None:
@@ -132,8 +154,7 @@ def _read_bytes() -> int:
 
 
 def _run_unlimited(runner: Runner, request: Request, folder: str) -> Run:
-    """With small pages, as the paged run has."""
-    if status := runner.run(_words(request, {"thp": "never"}, folder)):
+    if status := runner.run(_words(request, _unlimited_flags(request), folder)):
         raise Failure(
             f"the unlimited run ended with status {status}, so there is no second one; "
             "see the messages above"
@@ -157,9 +178,8 @@ def measure(request: Request) -> tuple[Verdict, Measurement]:
         unlimited_wall_s = _wall_s(first)
         warnings = _rewind_input(offset)
 
-        say(f"run 2 of 2: paged, with {request.flags.get('local', PAGED_FLAGS['local'])} local")
-        flags = {"mode": "paged", **PAGED_FLAGS, "footprint": unlimited}
-        if status := runner.run(_words(request, flags, paged)):
+        say(f"run 2 of 2: paged, with {request.local} local")
+        if status := runner.run(_words(request, _paged_flags(request, unlimited), paged)):
             for warning in warnings:
                 say(f"warning: {warning}")
             raise _paged_failure(status, request, paged)

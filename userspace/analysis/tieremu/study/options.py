@@ -3,22 +3,12 @@
 
 from __future__ import annotations
 
-import getopt
 import textwrap
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from tieremu import flags
+from tieremu.flags import Option, Value
 from tieremu.messages import UsageError
-
-T = TypeVar("T")
-
-
-class Option(NamedTuple):
-    # None for a switch.
-    value_name: str | None
-    help: str
-    repeatable: bool = False
-
 
 OPTIONS = {
     "out": Option("DIR", "the study's folder. The same command resumes it"),
@@ -60,33 +50,15 @@ OPTIONS = {
     "no-report": Option(None, "do not end with 'tieremu report'"),
 }
 # The command says where it is with the first, and the second is for a job on a Slurm node.
-_HIDDEN = ("program=", "tasks=")
+_HIDDEN = ("program", "tasks")
 
 COMMAND = "command"
-ON = "yes"
 
 _ABOUT = """\
 Measures CMD's footprint, calibrates any added latency by a self-test of CMD, runs CMD at each
 combination of the lists, shuffled among runs with all memory local, and makes the report. FILE
 is a study file, or the name of a shipped one. Its keys are these flags and 'command', and flags
 override it. Start it without sudo."""
-_HELP_COLUMN = 28
-
-
-class Value(NamedTuple):
-    text: str
-    # Starts a message about it: the flag, or the file with the line and the key.
-    origin: str
-
-    def refusal(self, cause: str) -> UsageError:
-        return UsageError(f"{self.origin}: {cause}")
-
-    def parsed(self, parse: Callable[[str], T]) -> T:
-        try:
-            return parse(self.text)
-        except ValueError as error:
-            raise self.refusal(str(error)) from error
-
 
 Values = dict[str, list[Value]]
 
@@ -99,47 +71,19 @@ class CommandLine(NamedTuple):
 
 def help_text(shipped: list[str]) -> str:
     lines = ["usage: tieremu study [FILE] [FLAGS] --out DIR [-- CMD...]", "", _ABOUT, ""]
-    for name, option in OPTIONS.items():
-        flag = f"  --{name} {option.value_name or ''}"
-        if len(flag) >= _HELP_COLUMN:
-            lines.append(flag)
-            flag = ""
-        lines.append(flag.ljust(_HELP_COLUMN) + option.help)
     names = textwrap.wrap(f"Shipped: {', '.join(shipped)}", 96, break_on_hyphens=False)
-    return "\n".join([*lines, "", *names])
-
-
-def _misuse(cause: str) -> UsageError:
-    return UsageError(f"{cause}; see 'tieremu study --help'")
+    return "\n".join([*lines, *flags.help_lines(OPTIONS), "", *names])
 
 
 def parse_command_line(argv: list[str]) -> CommandLine:
-    split = argv.index("--") if "--" in argv else len(argv)
-    names = [name + ("=" if option.value_name else "") for name, option in OPTIONS.items()]
-    words, operands = argv[:split], []
+    words = flags.parse("study", OPTIONS, _HIDDEN, argv)
     values: Values = {}
-    while words:
-        try:
-            pairs, words = getopt.getopt(words, "h", [*names, *_HIDDEN, "help"])
-        except getopt.GetoptError as error:
-            if "requires" in error.msg:
-                raise _misuse(f"--{error.opt} needs a value") from error
-            if "must not" in error.msg:
-                raise _misuse(f"--{error.opt} takes no value") from error
-            dashes = "--" if "--" in error.msg else "-"
-            raise _misuse(f"unknown flag '{dashes}{error.opt}'") from error
-        for flag, text in pairs:
-            name = "help" if flag == "-h" else flag[2:]
-            option = OPTIONS.get(name)
-            value = Value(ON if option and not option.value_name else text, flag)
-            if option and not value.text:
-                raise value.refusal(f"the value is empty; give {option.value_name}")
-            if option and option.value_name == "LIST" and name in values:
-                raise value.refusal("it is given twice; give one list, with commas")
-            earlier = values.get(name, []) if option and option.repeatable else []
-            values[name] = [*earlier, value]
-        operands += words[:1]
-        words = words[1:]
-        if len(operands) > 1:
-            raise UsageError(f"unexpected argument '{operands[1]}'; put the command after --")
-    return CommandLine(values, next(iter(operands), None), argv[split + 1 :])
+    for name, value in words.flags:
+        option = OPTIONS.get(name)
+        if option and option.value_name == "LIST" and name in values:
+            raise value.refusal("it is given twice; give one list, with commas")
+        earlier = values.get(name, []) if option and option.repeatable else []
+        values[name] = [*earlier, value]
+    if len(words.operands) > 1:
+        raise UsageError(f"unexpected argument '{words.operands[1]}'; put the command after --")
+    return CommandLine(values, next(iter(words.operands), None), words.command)

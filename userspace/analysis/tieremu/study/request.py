@@ -13,9 +13,10 @@ from decimal import Decimal
 from typing import Any
 
 from tieremu import dry_run, units
+from tieremu.flags import Value
 from tieremu.messages import UsageError, say
 from tieremu.study import study_file
-from tieremu.study.options import COMMAND, CommandLine, Value, Values
+from tieremu.study.options import COMMAND, CommandLine, Values
 from tieremu.study.settings import DIRECT, PAGED, Settings
 
 MAX_LIST = 100

@@ -10,8 +10,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+from tieremu.flags import ON, Value
 from tieremu.messages import UsageError
-from tieremu.study.options import COMMAND, ON, OPTIONS, Value, Values
+from tieremu.study.options import COMMAND, OPTIONS, Values
 
 LIMIT_KIB = 64
 

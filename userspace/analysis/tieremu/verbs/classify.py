@@ -1,54 +1,61 @@
 # SPDX-License-Identifier: MIT
-"""tieremu classify: a program's major-fault category, from a recording or from two runs.
-
-The help and the checks of the flags' values are in cmd_classify.c, beside the parsers of 'run'.
-"""
+"""tieremu classify: a program's major-fault category, from a recording or from two runs."""
 
 from __future__ import annotations
 
 import sys
 
+from tieremu import flags
 from tieremu.faults import plot
 from tieremu.faults.load import load
-from tieremu.faults.method import PAGED_FLAGS, SHARED_FLAGS, Request, measure
+from tieremu.faults.method import Request, check, measure
+from tieremu.faults.options import OUTPUT, RUNS
 from tieremu.faults.report import write_json, write_text
 from tieremu.faults.verdict import classify
-from tieremu.messages import ArgumentParser, UsageError, say
+from tieremu.messages import UsageError, say
 
-_RUN_FLAGS = (*PAGED_FLAGS, *SHARED_FLAGS)
+_ABOUT = """\
+Says whether a program's major faults are batched, pulsed or sustained, and what
+slowdown to expect from paged remote memory. An INPUT is a result folder, a file from
+'perf stat -I', or - for standard input."""
+_ABOUT_RUNS = """ CMD is run twice, with no limit and then
+paged, and the slowdown is measured too. The flags from --out on are for those runs.
+With --json, CMD's standard output goes to standard error."""
 
 
-def main(argv: list[str]) -> None:
-    parser = ArgumentParser(prog="tieremu classify", allow_abbrev=False, add_help=False)
-    parser.add_argument("inputs", nargs="*")
-    parser.add_argument("--json", action="store_true")
-    parser.add_argument("--program", default="tieremu")
-    for name in ("plot", "out", *_RUN_FLAGS):
-        parser.add_argument(f"--{name}")
-    split = argv.index("--") if "--" in argv else len(argv)
-    args, command = parser.parse_intermixed_args(argv[:split]), argv[split + 1 :]
-    flags = {name: value for name in _RUN_FLAGS if (value := getattr(args, name)) is not None}
+def main(argv: list[str], can_run: bool = True) -> None:
+    options = {**OUTPUT, **RUNS} if can_run else OUTPUT
+    words = flags.parse("classify", options, ["program"] * can_run, argv)
+    inputs, given = words.operands, {name: value.text for name, value in words.flags}
+    if "help" in given:
+        print(f"usage: tieremu classify [FLAGS] INPUT...{' | [FLAGS] -- CMD...' * can_run}\n")
+        print(_ABOUT + _ABOUT_RUNS * can_run, "", *flags.help_lines(options), sep="\n")
+        return
 
-    if bool(args.inputs) == bool(command):
-        parser.error("give result folders or perf files, or else a command after --")
-    if args.inputs and (flags or args.out):
-        flag = next(iter(flags), "out")
-        raise UsageError(f"--{flag} is for the runs of 'classify -- CMD'; drop it")
-    if args.plot:
-        plot.check(args.plot, len(args.inputs), args.out)
+    as_json, picture, out = "json" in given, given.get("plot"), given.get("out")
+    for_runs = {name: text for name, text in given.items() if name in RUNS}
+    if bool(inputs) == bool(words.command):
+        remedy = "give result folders or perf files" + ", or else a command after --" * can_run
+        raise flags.misuse("classify", remedy)
+    if inputs and for_runs:
+        raise UsageError(f"--{next(iter(for_runs))} is for the runs of 'classify -- CMD'; drop it")
+    if picture:
+        plot.check(picture, len(inputs), out)
 
-    if command:
-        verdict, measurement = measure(Request(args.program, command, flags, args.out, args.json))
+    if words.command:
+        request = Request(given.get("program", "tieremu"), words.command, for_runs, out, as_json)
+        check(request)
+        verdict, measurement = measure(request)
         verdicts = [verdict]
     else:
-        verdicts, measurement = [classify(load(path)) for path in args.inputs], None
+        verdicts, measurement = [classify(load(path)) for path in inputs], None
 
     # The figures come first, so that a picture that fails does not cost two long runs.
-    (write_json if args.json else write_text)(verdicts, measurement, sys.stdout)
+    (write_json if as_json else write_text)(verdicts, measurement, sys.stdout)
     sys.stdout.flush()
     for verdict in verdicts:
         source = f"{verdict.trace.name}: " if len(verdicts) > 1 else ""
         for warning in verdict.warnings:
             say(f"warning: {source}{warning}")
-    if args.plot:
-        plot.draw(verdicts, args.plot)
+    if picture:
+        plot.draw(verdicts, picture)
