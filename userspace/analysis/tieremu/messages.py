@@ -5,7 +5,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 
 class Failure(Exception):
@@ -19,6 +20,16 @@ class UsageError(Failure):
 
 
 class ArgumentParser(argparse.ArgumentParser):
+    def __init__(self, verb: str, about: str, usage: str | None = None, **layout: Any) -> None:
+        """With a layout for the help, the text about the verb keeps its own lines."""
+        super().__init__(f"tieremu {verb}", usage, about, allow_abbrev=False)
+        if layout:
+            self.formatter_class = partial(argparse.RawDescriptionHelpFormatter, **layout)
+
+    def parse(self, argv: list[str]) -> argparse.Namespace:
+        # The intermixed parser loses a "--", and with it a name that starts with a dash.
+        return self.parse_args(argv) if "--" in argv else self.parse_intermixed_args(argv)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see '{self.prog} --help'")
 

@@ -12,11 +12,8 @@ from tieremu.messages import ArgumentParser, say
 
 
 def main(argv: list[str]) -> None:
-    parser = ArgumentParser(
-        prog="tieremu link parse",
-        description="Summarise the CSV of pcm, pcm-numa or pcm-memory, or the output of perf stat.",
-        allow_abbrev=False,
-    )
+    about = "Summarise the CSV of pcm, pcm-numa or pcm-memory, or the output of perf stat."
+    parser = ArgumentParser("link parse", about)
     parser.add_argument(
         "file",
         metavar="FILE",

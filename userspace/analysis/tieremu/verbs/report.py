@@ -33,33 +33,16 @@ def _limit(text: str) -> float:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = ArgumentParser(
-        prog="tieremu report",
-        usage="%(prog)s [FLAGS] DIR...",
-        description=_ABOUT,
-        allow_abbrev=False,
-        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
-    )
-    add = parser.add_argument
-    add("folders", nargs="+", type=files.named, metavar="DIR", help=argparse.SUPPRESS)
-    add(
-        "--out",
-        type=files.named,
-        metavar="PATH",
-        help="a folder for the page, or a name ending in .html",
-    )
-    add(
-        "--figures",
-        type=files.named,
-        metavar="DIR",
-        help="also write each figure there, as PDF and SVG",
-    )
+    parser = ArgumentParser("report", _ABOUT, "%(prog)s [FLAGS] DIR...", width=100)
+    add, add_path = parser.add_argument, partial(parser.add_argument, type=files.named)
+    add_path("folders", nargs="+", metavar="DIR", help=argparse.SUPPRESS)
+    add_path("--out", metavar="PATH", help="a folder for the page, or a name ending in .html")
+    add_path("--figures", metavar="DIR", help="also write each figure there, as PDF and SVG")
     add("--limit", type=_limit, metavar="PCT%", help="the slowdown to accept (default 5%%)")
     forms = parser.add_mutually_exclusive_group()
     for name, (write, about) in _FORMS.items():
         forms.add_argument(f"--{name}", action="store_const", const=write, dest="write", help=about)
-    # The intermixed parser loses a "--", and with it a folder whose name starts with a dash.
-    return parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
+    return parser.parse(argv)
 
 
 def main(argv: list[str]) -> None:

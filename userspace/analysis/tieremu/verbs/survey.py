@@ -27,15 +27,8 @@ or LDMS's meminfo CSV, or - for standard input, and may be in gzip. The best inp
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = ArgumentParser(
-        prog="tieremu survey",
-        usage="%(prog)s [FLAGS] FILE...",
-        description=_ABOUT,
-        allow_abbrev=False,
-        formatter_class=partial(
-            argparse.RawDescriptionHelpFormatter, width=120, max_help_position=28
-        ),
-    )
+    usage = "%(prog)s [FLAGS] FILE..."
+    parser = ArgumentParser("survey", _ABOUT, usage, width=120, max_help_position=28)
     add, add_many = parser.add_argument, partial(parser.add_argument, action="extend", default=[])
     add("files", nargs="*", type=files.named, metavar="FILE", help=argparse.SUPPRESS)
     add_many(
@@ -66,7 +59,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON")
     forms.add_argument("--csv", action="store_true", help="print a row for each job")
-    return parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
+    return parser.parse(argv)
 
 
 def _survey(args: argparse.Namespace, site: Cluster, page: str | None) -> None:
