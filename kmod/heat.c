@@ -6,7 +6,7 @@
  */
 #include <linux/hash.h>
 
-#include "heat_round.h"
+#include "uapi.h"
 #include "walk.h"
 
 #define PANEL_PAGES 4096

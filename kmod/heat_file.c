@@ -12,7 +12,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "heat_round.h"
+#include "uapi.h"
 #include "tieremu.h"
 
 #define ROUNDS_PER_CPU 32

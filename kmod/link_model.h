@@ -5,9 +5,6 @@
 
 #include "model.h"
 
-#define MIN_LINK_BYTES_PER_S 1000000ULL
-#define MAX_LINK_BYTES_PER_S 10000000000000ULL
-#define MAX_CURVE_POINTS 8
 /* The time over which the load is averaged, and the most that one update covers. */
 #define LOAD_WINDOW_NS (128 * MODEL_MS)
 /* How far a flow may run ahead of the link. */

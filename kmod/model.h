@@ -3,21 +3,13 @@
 #ifndef TIEREMU_MODEL_H
 #define TIEREMU_MODEL_H
 
-#include <linux/types.h>
+#include "uapi.h"
 
 #define MODEL_MS 1000000LL
 #define MODEL_S (1000 * MODEL_MS)
 
-#define MAX_LATENCY_NS 100000
-#define MAX_WAIT_PERCENT 1000
-#define MAX_BLIND_WAITS_PER_S 100000000
-#define MAX_REQUEST_NS (100 * MODEL_MS)
-#define MIN_POOL_BYTES (1ULL << 20)
 /* Linux has room for between 22 and 32 swap devices. */
 #define MAX_POOL_DEVICES 16
-#define MAX_INTERLEAVE 255
-/* 2^57: the most that five levels of page tables map. */
-#define MAX_SIZE_BYTES (1ULL << 57)
 
 /* The most pages that a CPU allocates between two looks at a job's usage. */
 #define MAX_GRANT_PAGES 64

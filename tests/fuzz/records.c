@@ -12,7 +12,7 @@
 
 #include "claim.h"
 #include "counters/ring.h"
-#include "heat_round.h"
+#include "uapi.h"
 #include "recorders/profile/state.h"
 
 #define RING_WORDS 64

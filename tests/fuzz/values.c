@@ -55,8 +55,8 @@ static void check_quantities(const char *text)
 	if (is_rate && rate < INT64_MAX / 2)
 		CLAIM(TAKES(parse_rate(rate_text(rate).s, &shown)) && shown_closely(shown, rate));
 	if (TAKES(bandwidth_parse(text, &shown)))
-		CLAIM(is_rate && shown == rate && rate >= LINK_MIN_BYTES_PER_S &&
-		      rate <= LINK_MAX_BYTES_PER_S);
+		CLAIM(is_rate && shown == rate && rate >= MIN_LINK_BYTES_PER_S &&
+		      rate <= MAX_LINK_BYTES_PER_S);
 }
 
 static bool spells(const char *digits, const char *format, uint64_t number)
@@ -123,7 +123,7 @@ static void check_curve(const char *text)
 
 	if (!TAKES(curve_parse(text, &curve)))
 		return;
-	CLAIM(curve.count >= 1 && curve.count <= CURVE_MAX_POINTS);
+	CLAIM(curve.count >= 1 && curve.count <= MAX_CURVE_POINTS);
 	for (uint64_t i = 0; i < curve.count; i++) {
 		CLAIM(curve.points[i].load_percent > last_load);
 		CLAIM(curve.points[i].added_ns >= last_ns);
@@ -131,7 +131,7 @@ static void check_curve(const char *text)
 		last_ns = curve.points[i].added_ns;
 		list_append(&written, path("%" PRIu64 "%%:+%" PRIu64 "ns", last_load, last_ns).s);
 	}
-	CLAIM(last_load <= 100 && last_ns <= CURVE_MAX_ADDED_NS);
+	CLAIM(last_load <= 100 && last_ns <= MAX_LATENCY_NS);
 	CLAIM(TAKES(curve_parse(written.s, &again)) && memcmp(&curve, &again, sizeof(curve)) == 0);
 }
 

@@ -48,8 +48,8 @@ static void a_curve_stays_within_the_modules_bounds(void)
 	char text[1024] = "1%:+0,2%:+0,3%:+0,4%:+0,5%:+0,6%:+0,7%:+0,8%:+100us";
 	struct curve curve;
 
-	CHECK(!curve_parse(text, &curve) && curve.count == CURVE_MAX_POINTS);
-	CHECK(curve.points[7].added_ns == CURVE_MAX_ADDED_NS);
+	CHECK(!curve_parse(text, &curve) && curve.count == MAX_CURVE_POINTS);
+	CHECK(curve.points[7].added_ns == MAX_LATENCY_NS);
 	CHECK(refused("1%:+0,2%:+0,3%:+0,4%:+0,5%:+0,6%:+0,7%:+0,8%:+0,9%:+0", "too many points"));
 	CHECK(refused("1%:+100001ns", "adds 100001ns"));
 	memset(text, ' ', sizeof(text) - 1);
@@ -73,8 +73,8 @@ static void a_bandwidth_stays_within_the_modules_bounds(void)
 {
 	uint64_t rate;
 
-	CHECK(!bandwidth_parse("1MB/s", &rate) && rate == LINK_MIN_BYTES_PER_S);
-	CHECK(!bandwidth_parse("10TB/s", &rate) && rate == LINK_MAX_BYTES_PER_S);
+	CHECK(!bandwidth_parse("1MB/s", &rate) && rate == MIN_LINK_BYTES_PER_S);
+	CHECK(!bandwidth_parse("10TB/s", &rate) && rate == MAX_LINK_BYTES_PER_S);
 	CHECK(bandwidth_parse("0", &rate) && strstr(last_error(), "from 1MB/s to 10000GB/s"));
 	CHECK(bandwidth_parse("0GB/s", &rate));
 	CHECK(bandwidth_parse("999999B/s", &rate));

@@ -31,9 +31,9 @@ struct request {
 
 static int check_latency(double ns)
 {
-	if (ns < MIN_LOAD_NS || ns > MAX_LOAD_NS)
+	if (ns < MIN_LOAD_NS || ns > MAX_LATENCY_NS)
 		return fail("%s is no latency of a load; give %s to %s", time_text(ns).s,
-			    time_text(MIN_LOAD_NS).s, time_text(MAX_LOAD_NS).s);
+			    time_text(MIN_LOAD_NS).s, time_text(MAX_LATENCY_NS).s);
 	return 0;
 }
 
@@ -65,7 +65,7 @@ static int check_request(const struct request *request, const char *input, bool 
 	if (request->link.tier.paged)
 		return fail("%s is a paged tier, whose time goes to faults; use 'tieremu run'",
 			    request->link.tier.file.s);
-	if (request->latency.ns > MAX_LOAD_NS ||
+	if (request->latency.ns > MAX_LATENCY_NS ||
 	    (has_target(request) && !request->latency.is_extra))
 		if (check_latency(target_of(request, 0).latency_ns))
 			return -1;

@@ -7,9 +7,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "uapi.h"
 
-/* The module's own bound. */
-#define MAX_FOOTPRINT_BYTES (UINT64_C(1) << 57)
 #define MIN_PAGED_BYTES (4 * MIB)
 
 int flag_share(const struct flag *flag, const char *text)
@@ -48,7 +47,7 @@ int flag_footprint(const struct flag *flag, const char *text)
 	if (footprint->measure)
 		return 0;
 	if (!parse_size(text, &footprint->bytes))
-		return footprint->bytes && footprint->bytes <= MAX_FOOTPRINT_BYTES
+		return footprint->bytes && footprint->bytes <= MAX_SIZE_BYTES
 			       ? 0
 			       : fail("'%s' is no footprint; give the program's peak, such as 40G",
 				      text);

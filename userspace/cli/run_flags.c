@@ -15,10 +15,9 @@
 #include "machine/pool.h"
 #include "machine/process.h"
 #include "patterns/buffer.h"
+#include "uapi.h"
 
 #define CAP_BY_WASTE 1
-
-#define MAX_INTERLEAVE 255
 
 int flag_interleave(const struct flag *flag, const char *text)
 {
@@ -74,8 +73,8 @@ static int check_usage(const struct run *run, const struct run_flags *flags)
 		return fail("a paged job makes no remote loads; leave out --calibration");
 	if (flags->pool_given && !flags->limits.paged)
 		return fail("--pool is for paged mode; add --mode paged");
-	if (flags->pool_given && run->request.pool_bytes < POOL_MIN_BYTES)
-		return fail("--pool is too small; give at least %s", size_text(POOL_MIN_BYTES).s);
+	if (flags->pool_given && run->request.pool_bytes < MIN_POOL_BYTES)
+		return fail("--pool is too small; give at least %s", size_text(MIN_POOL_BYTES).s);
 	if (flags->link_given && flags->link != LINK_NONE && !run->out)
 		return fail("--link writes into a result folder; add --out DIR");
 	if (run->request.interval_ns < LINK_INTERVAL_MIN_NS ||

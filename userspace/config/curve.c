@@ -26,9 +26,8 @@ static int parse_point(const char *point, uint64_t *load_percent, uint64_t *adde
 		return fail("a curve has no point at %s%%; give loads from 1%% to 100%%", load);
 	if (parse_time(added, added_ns))
 		return -1;
-	if (*added_ns > CURVE_MAX_ADDED_NS)
-		return fail("the curve adds %s; keep it to %s", added,
-			    time_text(CURVE_MAX_ADDED_NS).s);
+	if (*added_ns > MAX_LATENCY_NS)
+		return fail("the curve adds %s; keep it to %s", added, time_text(MAX_LATENCY_NS).s);
 	return 0;
 }
 
@@ -40,8 +39,8 @@ static int append_point(struct curve *curve, const char *point)
 
 	if (parse_point(point, &load, &ns))
 		return -1;
-	if (curve->count == CURVE_MAX_POINTS)
-		return fail("the curve has too many points; keep %d at most", CURVE_MAX_POINTS);
+	if (curve->count == MAX_CURVE_POINTS)
+		return fail("the curve has too many points; keep %d at most", MAX_CURVE_POINTS);
 	if (load <= last_load)
 		return fail("the curve has %" PRIu64 "%% after %" PRIu64
 			    "%%; give each load once, in rising order",
@@ -75,11 +74,11 @@ int bandwidth_parse(const char *text, uint64_t *bytes_per_s)
 
 	if (parse_rate(text, &rate))
 		return -1;
-	if (rate < LINK_MIN_BYTES_PER_S || rate > LINK_MAX_BYTES_PER_S)
+	if (rate < MIN_LINK_BYTES_PER_S || rate > MAX_LINK_BYTES_PER_S)
 		return fail("a bandwidth of %s is out of range; give one from %" PRIu64
 			    "MB/s to %" PRIu64 "GB/s",
-			    text, LINK_MIN_BYTES_PER_S / 1000000,
-			    LINK_MAX_BYTES_PER_S / 1000000000);
+			    text, MIN_LINK_BYTES_PER_S / 1000000,
+			    MAX_LINK_BYTES_PER_S / 1000000000);
 	*bytes_per_s = rate;
 	return 0;
 }

@@ -5,11 +5,7 @@
 
 #include <stdint.h>
 
-/* The module's own bounds. */
-#define CURVE_MAX_POINTS 8
-#define CURVE_MAX_ADDED_NS 100000
-#define LINK_MIN_BYTES_PER_S UINT64_C(1000000)
-#define LINK_MAX_BYTES_PER_S UINT64_C(10000000000000)
+#include "uapi.h"
 
 /* Straight lines from no load and nothing added, through each point. Loads rise, up to 100. */
 struct curve {
@@ -17,7 +13,7 @@ struct curve {
 	struct {
 		uint64_t load_percent;
 		uint64_t added_ns;
-	} points[CURVE_MAX_POINTS];
+	} points[MAX_CURVE_POINTS];
 };
 
 /* As people write it: "50%:+20ns, 80%:+60ns, 100%:+200ns". A curve that falls is refused. */

@@ -6,8 +6,6 @@
 #include "config/ini_file.h"
 #include "config/tier_file.h"
 
-#define MAX_REQUEST_NS (100 * NS_PER_MS)
-
 enum {
 	LATENCY,
 	BANDWIDTH,
@@ -100,7 +98,7 @@ int tier_load(const char *name_or_file, struct tier_file *tier)
 	if (values[MODE].line && parse_mode(values[MODE].text, &tier->paged))
 		return fail_at(file, values[MODE].line, "%s", last_error());
 	if (values[LATENCY].line &&
-	    parse_latency(values[LATENCY].text, tier->paged ? MAX_REQUEST_NS : MAX_LOAD_NS,
+	    parse_latency(values[LATENCY].text, tier->paged ? MAX_REQUEST_NS : MAX_LATENCY_NS,
 			  &tier->latency_ns))
 		return fail_at(file, values[LATENCY].line, "%s", last_error());
 	if (values[BANDWIDTH].line && bandwidth_parse(values[BANDWIDTH].text, &tier->bytes_per_s))

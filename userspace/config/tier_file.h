@@ -6,8 +6,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "config/curve.h"
-
-#define MAX_LOAD_NS (100 * NS_PER_US)
+#include "uapi.h"
 
 /* What the file leaves out is 0. It gives at least one of latency and bandwidth. */
 struct tier_file {

@@ -164,7 +164,7 @@ void fam_put_figures(const struct model *model, json_object *result)
 			result,
 			"the trace fills over half of the pool, so some pages coincide; raise pool.size");
 	for (int kind = 0; kind < DESIGNS; kind++)
-		is_too_slow |= mean_latency_ns(&first->designs[kind]) > MAX_LOAD_NS;
+		is_too_slow |= mean_latency_ns(&first->designs[kind]) > MAX_LATENCY_NS;
 	if (is_too_slow)
 		fam_warn(result, "a latency is over 100 us, so 'run' will refuse its tier file");
 }

@@ -8,11 +8,9 @@
 #include "base/version.h"
 #include "machine/machine.h"
 #include "result/heading.h"
+#include "uapi.h"
 
 #define SCHEMA 1
-/* The module's own bounds. */
-#define MAX_WAIT_PERCENT 1000
-#define MAX_BLIND_WAITS_PER_S 100000000
 
 /* A change in any of these changes how a program stalls, or what the sensor sees of that. */
 static const char *const hardware[] = { "cpu_model",  "local_nodes", "remote_nodes",

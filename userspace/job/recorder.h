@@ -35,9 +35,9 @@ struct recorder {
 #define WITH_NEXT_ROW UINT64_MAX
 
 /* Sets @at to each struct recording of @run. */
-#define for_each_recording(at, run)                          \
-	for (const struct recording *at = (run)->recordings; \
-	     at < (run)->recordings + (run)->nr_recordings; at++)
+#define for_each_recording(at, run)                            \
+	for (const struct recording *(at) = (run)->recordings; \
+	     (at) < (run)->recordings + (run)->nr_recordings; (at)++)
 
 /* For one recorder to ask another. */
 void *recorder_state(const struct run *run, const struct recorder *recorder);

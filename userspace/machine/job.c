@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "machine/cgroup.h"
-#include "heat_round.h"
+#include "uapi.h"
 
 #define JOBS TIEREMU_CONFIGFS "/jobs"
 

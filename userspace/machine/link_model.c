@@ -22,12 +22,12 @@ static struct path curve_text(const struct link_model *model)
 	uint64_t percent = model->curve.count ? 100 : native_latency_ns();
 	struct path text = { "" };
 
-	for (uint64_t i = 0; i < curve->count && i < CURVE_MAX_POINTS; i++) {
+	for (uint64_t i = 0; i < curve->count && i < MAX_CURVE_POINTS; i++) {
 		uint64_t ns = curve->points[i].added_ns * percent / 100;
 
 		text = path("%s%s%" PRIu64 ":%" PRIu64, text.s, i ? " " : "",
 			    curve->points[i].load_percent,
-			    ns < CURVE_MAX_ADDED_NS ? ns : CURVE_MAX_ADDED_NS);
+			    ns < MAX_LATENCY_NS ? ns : MAX_LATENCY_NS);
 	}
 	return text;
 }
@@ -42,7 +42,7 @@ int link_model_read(struct link_model *model, struct link_load *load)
 	if (read_limit(sys_path(LINK_RATE).s, &model->bytes_per_s) ||
 	    read_text(sys_path(CURVE).s, text, sizeof(text)))
 		return -1;
-	for (const char *at = text; curve->count < CURVE_MAX_POINTS; at += length, curve->count++)
+	for (const char *at = text; curve->count < MAX_CURVE_POINTS; at += length, curve->count++)
 		if (sscanf(at, "%" SCNu64 ":%" SCNu64 "%n",
 			   &curve->points[curve->count].load_percent,
 			   &curve->points[curve->count].added_ns, &length) != 2)

@@ -5,11 +5,9 @@
 
 #include "base/files.h"
 #include "machine/topology.h"
+#include "uapi.h"
 
 #define NO_LIMIT UINT64_MAX
-/* The module's own bounds, on a load and on a request to the pool. */
-#define MAX_LATENCY_NS 100000
-#define MAX_REQUEST_NS 100000000
 
 bool module_loaded(void);
 /*

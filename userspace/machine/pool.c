@@ -174,7 +174,7 @@ int pool_start(uint64_t bytes)
 {
 	struct swaps swaps = read_swaps();
 
-	if (bytes >= device_bytes() + POOL_MIN_BYTES && write_limit(SIZE_FILE, bytes))
+	if (bytes >= device_bytes() + MIN_POOL_BYTES && write_limit(SIZE_FILE, bytes))
 		return -1;
 	return suit_machine(&swaps) ?: swap_on_all();
 }

@@ -7,9 +7,7 @@
 #define TIEREMU_POOL_H
 
 #include "base/tiers.h"
-
-/* The module's own bound. */
-#define POOL_MIN_BYTES (1 << 20)
+#include "uapi.h"
 
 struct pool_settings {
 	/* What one job may put in the pool, or NO_LIMIT. */

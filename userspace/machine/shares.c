@@ -126,7 +126,7 @@ int shares_make_way(const struct lease *lease, const struct limits *limits,
 {
 	struct path limit_file = cgroup_file(lease->cgroup.s, "memory.swap.max");
 	uint64_t limit = lease->pool_bytes ?: NO_LIMIT;
-	uint64_t part = MAX(lease->pool_bytes ?: remote_need(limits), POOL_MIN_BYTES);
+	uint64_t part = MAX(lease->pool_bytes ?: remote_need(limits), MIN_POOL_BYTES);
 
 	if (!exists(limit_file.s))
 		return fail(

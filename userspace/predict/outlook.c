@@ -71,7 +71,7 @@ static int observe_profile(json_object *profile, struct observation *seen)
 		return fail(
 			"the program ended before anything was counted; give it a longer input");
 	if (seen->latency_ns < 1 || json_get_double(stalls, "local_latency_ns") < 1 ||
-	    seen->latency_ns > MAX_LOAD_NS)
+	    seen->latency_ns > MAX_LATENCY_NS)
 		return fail("its latencies are damaged; give the file as it was written");
 	return 0;
 }
@@ -120,8 +120,8 @@ void outlook_to_json(json_object *profile, const struct memory *pool, const char
 		add_points(profile, &cpu, &seen, *pool, points);
 	for (size_t i = 0; !failed && !pool && i < ARRAY_SIZE(latency_factors); i++)
 		add_points(profile, &cpu, &seen,
-			   (struct memory){
-				   .latency_ns = fmin(latency_factors[i] * local_ns, MAX_LOAD_NS) },
+			   (struct memory){ .latency_ns = fmin(latency_factors[i] * local_ns,
+							       MAX_LATENCY_NS) },
 			   points);
 }
 

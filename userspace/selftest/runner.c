@@ -42,7 +42,7 @@ int runner_open(struct runner *runner)
 
 		*lease = (struct lease){ .cpus = runner->tiers.local_cpus, .for_run = true };
 		/* So that the trials may change the link, and the end of the jobs puts it back. */
-		lease->link.bytes_per_s = LINK_MAX_BYTES_PER_S;
+		lease->link.bytes_per_s = MAX_LINK_BYTES_PER_S;
 		snprintf(lease->name, sizeof(lease->name), "selftest-%d", runner->nr_leases + 1);
 		result = lease_begin(lease, &limits);
 		runner->nr_leases += !result;

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "heat_round.h"
+#include "uapi.h"
 
 /* Whether its numbers are such as the module gives. The other functions need that. */
 bool round_is_sound(const struct heat_round *round);

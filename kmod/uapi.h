@@ -1,10 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What is read from /dev/tieremu-heat. The command includes this too. */
-#ifndef TIEREMU_HEAT_ROUND_H
-#define TIEREMU_HEAT_ROUND_H
+/* The limits and the records that the command shares with the module. */
+#ifndef TIEREMU_UAPI_H
+#define TIEREMU_UAPI_H
 
 #include <linux/types.h>
 
+/* The bounds of the settings in configfs. */
+#define MAX_LATENCY_NS 100000
+#define MAX_WAIT_PERCENT 1000
+#define MAX_BLIND_WAITS_PER_S 100000000
+#define MAX_REQUEST_NS 100000000LL
+#define MIN_POOL_BYTES (1ULL << 20)
+#define MAX_INTERLEAVE 255
+/* 2^57: the most that five levels of page tables map. */
+#define MAX_SIZE_BYTES (1ULL << 57)
+#define MIN_LINK_BYTES_PER_S 1000000ULL
+#define MAX_LINK_BYTES_PER_S 10000000000000ULL
+#define MAX_CURVE_POINTS 8
+
+/* The rest is what is read from this device. */
 #define HEAT_DEVICE "tieremu-heat"
 #define HEAT_PROBES 512
 #define HEAT_WINDOWS 6
