@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/version.h"
 #include "cli/verbs.h"
-#include "helper/helper.h"
+#include "helper/server.h"
 #include "helper/step_protocol.h"
 #include "machine/process.h"
 

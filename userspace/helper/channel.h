@@ -5,8 +5,7 @@
 
 #include <sys/socket.h>
 
-#include "helper/helper.h"
-#include "helper/step_policy.h"
+#include "helper/request.h"
 
 #define CHANNEL_FDS 2
 
@@ -36,11 +35,5 @@ int channel_connect(const char *name);
 /* The same at a path, which is for any user to connect to. */
 int channel_listen_at(const char *file);
 int channel_connect_at(const char *file);
-
-/*
- * Serves the jobs of the process at the other end, one after another, until it goes. @policy bounds
- * a user with no sudo rights, and are NULL for any other.
- */
-void helper_serve(int socket, pid_t caller, const struct step_policy *policy);
 
 #endif

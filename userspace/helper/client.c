@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Starting the helper, and the run's side of talking to it. */
 #include <fcntl.h>
 #include <math.h>
 #include <spawn.h>
@@ -10,6 +9,8 @@
 #include <unistd.h>
 
 #include "helper/channel.h"
+#include "helper/client.h"
+#include "helper/server.h"
 #include "machine/process.h"
 
 static int fork_helper(struct helper *helper)

@@ -15,7 +15,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/meter.h"
-#include "helper/helper.h"
+#include "helper/request.h"
 #include "machine/cgroup.h"
 #include "machine/process.h"
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* The helper itself. */
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
@@ -10,6 +9,7 @@
 
 #include "base/options.h"
 #include "helper/channel.h"
+#include "helper/server.h"
 #include "machine/cgroup.h"
 #include "machine/journal.h"
 #include "machine/lease.h"

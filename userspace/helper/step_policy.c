@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "helper/helper.h"
+#include "helper/request.h"
 #include "machine/cgroup.h"
 #include "machine/lease.h"
 

@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "helper/channel.h"
+#include "helper/server.h"
 #include "helper/step_relay.h"
 #include "machine/cgroup.h"
 #include "machine/journal.h"

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "helper/helper.h"
+#include "helper/client.h"
 #include "helper/step_client.h"
 #include "job/delay_calibration.h"
 #include "job/describe.h"

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The part of a run that needs root, in a process of its own. It holds the job, and takes it down
- * when its socket closes, however the run ended. It opens no path and starts no program that the
- * user chose.
- */
-#ifndef TIEREMU_HELPER_H
-#define TIEREMU_HELPER_H
+/* What a run asks of its helper, and what it gets back. */
+#ifndef TIEREMU_HELPER_REQUEST_H
+#define TIEREMU_HELPER_REQUEST_H
 
 #include <sys/types.h>
 
@@ -14,8 +10,6 @@
 #include "link/link.h"
 #include "machine/job.h"
 #include "machine/link_model.h"
-
-#define HELPER_VERB "run-helper"
 
 /* Both ends are the same program, so these travel as they are. */
 struct job_request {
@@ -66,21 +60,5 @@ struct job_files {
 };
 
 #define NO_JOB_FILES ((struct job_files){ -1, -1 })
-
-struct helper {
-	int socket;
-};
-
-/* Under sudo, the caller then is the user who ran sudo. */
-int helper_start(struct helper *helper);
-/* @link_fds, for the collector's data and its messages, are needed unless the link is LINK_NONE. */
-int helper_begin_job(const struct helper *helper, const struct job_request *request,
-		     const int link_fds[2], struct job_files *files);
-/* Lets the job use its reserve. */
-int helper_release(const struct helper *helper);
-int helper_end_job(const struct helper *helper, struct job_outcome *outcome);
-
-/* The helper's side. */
-int helper_main(int argc, char **argv);
 
 #endif
