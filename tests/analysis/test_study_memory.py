@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What a study takes for a program's memory, and which pages it gives to its runs."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,15 @@ from support import Parser
 def test_mapped_files_are_in_the_footprint(bench: Bench, flags: str, mib: int) -> None:
     Path("more-max").write_text(f'"peak_with_files_bytes": {400 << 20}')
     trials = bench.make(f"--local 50% --repeat 1 {flags}", "true")
+    assert {trial.footprint_bytes for trial in trials} == {mib << 20}
+
+
+@pytest.mark.parametrize(("flags", "mib"), [("", 400), ("--page-cache ignore", 100)])
+def test_so_they_are_in_that_of_a_folder(bench: Bench, flags: str, mib: int) -> None:
+    peaks = {"peak_bytes": 100 << 20, "peak_with_files_bytes": 400 << 20}
+    Path("earlier").mkdir()
+    Path("earlier/run.json").write_text(json.dumps({"schema": 1, "state": "finished", **peaks}))
+    trials = bench.make(f"--local 50% --repeat 1 --footprint earlier {flags}", "true")
     assert {trial.footprint_bytes for trial in trials} == {mib << 20}
 
 

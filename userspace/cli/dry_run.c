@@ -15,6 +15,8 @@ static void put_given(const struct limit_flags *flags, json_object *given)
 
 	if (flags->footprint.bytes)
 		json_put_u64(given, "footprint_bytes", flags->footprint.bytes);
+	if (flags->footprint.file_bytes)
+		json_put_u64(given, "mapped_file_bytes", flags->footprint.file_bytes);
 	if (tier->file.s[0])
 		json_put_text(given, "tier_mode", tier->paged ? "paged" : "direct");
 	if (tier->latency_ns)

@@ -232,7 +232,7 @@ class _Reader:
             param=self.param(command),
             repeat=self.count("repeat", 5, 0 if (profile or ic) and not limit else 1, MAX_REPEAT),
             seed=self.count("seed", 1, 0, 2**63 - 1),
-            footprint_bytes=given.get("footprint_bytes"),
+            footprint_bytes=self.footprint(),
             find_local_percent=limit,
             merit=pattern,
             better=better,
@@ -247,6 +247,13 @@ class _Reader:
             calibrate="no-calibrate" not in self.values,
             caps_files=True,
         )
+
+    def footprint(self) -> int | None:
+        """As 'run' takes it from a folder: with the mapped files, if they fill the cap."""
+        own: int | None = self.given.get("footprint_bytes")
+        files: int = self.given.get("mapped_file_bytes", 0)
+        ignores_files = (self.text("page-cache") or "").lower() == "ignore"
+        return own + files if own and not ignores_files else own
 
     def cluster(self) -> Cluster | None:
         """A file may have the keys for a cluster, and still be used without one."""
