@@ -158,7 +158,7 @@ $(BUILD)/lib/tieremu/python:
 	@mkdir -p $(@D)
 	ln -sfnr userspace/analysis $@
 
-# And for its tier and PMU files.
+# And for its tier and CPU files.
 $(BUILD)/share/tieremu:
 	@mkdir -p $(@D)
 	ln -sfnr configs $@

@@ -18,7 +18,7 @@ setup_file() {
 	local repository=$BATS_FILE_TMPDIR/repository
 
 	git init --quiet "$repository"
-	(cd "$ROOT" && cp -r --parents .gitignore pyproject.toml LICENSES userspace/{analysis,common} "$repository")
+	(cd "$ROOT" && cp -r --parents .gitignore pyproject.toml LICENSES userspace/{analysis,base} "$repository")
 	git -C "$repository" add .
 	git -C "$repository" -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
 		commit --quiet --message=test

@@ -16,7 +16,6 @@ static struct values {
 	bool json, size_given;
 	const char *name;
 	uint64_t threads, size, duration, rate;
-	double loi;
 	struct idset cpus;
 	int policy;
 } got;
@@ -28,7 +27,6 @@ static const struct flag flags[] = {
 	FLAG("size", "SIZE", flag_size, &got.size, "how much", .given = &got.size_given),
 	FLAG("duration", "TIME", flag_time, &got.duration, "how long"),
 	FLAG("rate", "RATE", flag_rate, &got.rate, "how fast"),
-	FLAG("loi", "PCT", flag_percent, &got.loi, "how hard"),
 	FLAG("cpus", "LIST", flag_list, &got.cpus, "where"),
 	FLAG("remote-cpus", "offline|keep-one|keep", flag_choice, &got.policy, "which"),
 	{ 0 },
@@ -66,9 +64,9 @@ static bool is(const char *text, const char *expected)
 static void each_kind_of_flag_fills_its_target(void)
 {
 	CHECK(parse(0, "--json --name a --threads 8 --size=4K --duration 2us --rate 3kB/s "
-		       "--loi 30% --cpus 2-3 --remote-cpus keep") == 0);
+		       "--cpus 2-3 --remote-cpus keep") == 0);
 	CHECK(got.json && is(got.name, "a") && got.threads == 8 && got.size == 4096);
-	CHECK(got.duration == 2000 && got.rate == 3000 && got.loi == 30);
+	CHECK(got.duration == 2000 && got.rate == 3000);
 	CHECK(is(idset_text(&got.cpus).s, "2-3") && got.policy == 2);
 }
 

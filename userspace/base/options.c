@@ -47,11 +47,6 @@ int flag_rate(const struct flag *flag, const char *text)
 	return parse_rate(text, flag->target);
 }
 
-int flag_percent(const struct flag *flag, const char *text)
-{
-	return parse_percent(text, flag->target);
-}
-
 int flag_list(const struct flag *flag, const char *text)
 {
 	if (!*text)

@@ -33,7 +33,6 @@ int flag_count(const struct flag *flag, const char *text); /* uint64_t */
 int flag_size(const struct flag *flag, const char *text); /* uint64_t, bytes */
 int flag_time(const struct flag *flag, const char *text); /* uint64_t, ns */
 int flag_rate(const struct flag *flag, const char *text); /* uint64_t, bytes a second */
-int flag_percent(const struct flag *flag, const char *text); /* double */
 int flag_list(const struct flag *flag, const char *text); /* struct idset, not empty */
 int flag_choice(const struct flag *flag, const char *text); /* int, the choice's place */
 

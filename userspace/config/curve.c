@@ -75,8 +75,8 @@ int bandwidth_parse(const char *text, uint64_t *bytes_per_s)
 	if (parse_rate(text, &rate))
 		return -1;
 	if (rate < MIN_LINK_BYTES_PER_S || rate > MAX_LINK_BYTES_PER_S)
-		return fail("a bandwidth of %s is out of range; give one from %" PRIu64
-			    "MB/s to %" PRIu64 "GB/s",
+		return fail("a bandwidth of %s is out of range; give one from %llu"
+			    "MB/s to %lluGB/s",
 			    text, MIN_LINK_BYTES_PER_S / 1000000,
 			    MAX_LINK_BYTES_PER_S / 1000000000);
 	*bytes_per_s = rate;
