@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The flags that describe the pool and the link to it. */
+/* The flags that describe the remote tier and the link to it. */
 #ifndef TIEREMU_LINK_FLAGS_H
 #define TIEREMU_LINK_FLAGS_H
 

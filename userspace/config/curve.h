@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The latency that queueing adds to a load from the pool, against the load on the link. */
+/* The latency that queueing adds to a remote load, against the load on the link. */
 #ifndef TIEREMU_CURVE_H
 #define TIEREMU_CURVE_H
 

@@ -117,7 +117,7 @@ uint64_t default_array_bytes(uint64_t cache_bytes, uint64_t node_bytes)
 {
 	uint64_t bytes = 8 * cache_bytes > GIB ? 8 * cache_bytes : GIB;
 
-	/* Most of the pool belongs to the job under study. */
+	/* Most of the remote tier belongs to the job under study. */
 	if (bytes > node_bytes / 8)
 		bytes = node_bytes / 8;
 	return bytes - bytes % MIB;
