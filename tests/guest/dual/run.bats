@@ -73,7 +73,7 @@ teardown() {
 	tieremu run --local 25% --footprint a -- pages --size 60M | local_between 14 16
 }
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "MPICH and Open MPI ranks share the cap, and stay on the job's CPUs" {
 	ip link set lo up
 	for launch in 'mpich' 'openmpi --allow-run-as-root --oversubscribe --mca btl self,vader'; do
