@@ -17,7 +17,7 @@ near() {
 	tail -n 1 | holds "[.local_mib, [$(IFS=, && echo "$*")]] | transpose | all(.[0] - .[1] | fabs <= 2)"
 }
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "hot pages give the curve, and the accesses are those that the program counted" {
 	profile -- acts first=200M touch start=a skew=4s stop >own
 	has "(.heat.source == \"module\") and ([., .phases[0]] | all(.heat.curve[10] - 0.9 | fabs <= 0.1)) and
