@@ -56,6 +56,7 @@ install-userspace: userspace manual
 	$(if $(TRACER),install -t "$(top)/lib/tieremu" $(TRACER))
 	$(call copy_tree,userspace/analysis/tieremu,$(top)/lib/tieremu/python/tieremu)
 	$(call copy_tree,configs,$(top)/share/tieremu)
+	install -m 644 userspace/result/schema.json "$(top)/share/tieremu"
 	install -D -t "$(top)/share/tieremu/scripts" $(addprefix scripts/,capture-upi interfere rmap-job setup_waste)
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/sudoers.in | install -m 644 /dev/stdin "$(top)/share/tieremu/sudoers"
 	$(call copy_tree,docs,$(top)/share/doc/tieremu/docs)

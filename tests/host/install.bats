@@ -38,6 +38,11 @@ offers() {
 	tieremu link parse --json "$ROOT/tests/analysis/fixtures/pcm.csv" | holds '.total_in_bytes > 0'
 }
 
+@test "the schema of results is where the manual says" {
+	grep -F /usr/local/share/tieremu/schema.json "$TOP/share/doc/tieremu/docs/results.md"
+	cmp "$ROOT/userspace/result/schema.json" "$TOP/share/tieremu/schema.json"
+}
+
 @test "all can read what is installed, only its owner can write it, and no link leaves it" {
 	run -0 find "$TOP" ! -name __pycache__ ! -name '*.pyc' \
 		\( -lname '*/*' -o ! -type l \( ! -perm -444 -o -perm /022 \) \)
