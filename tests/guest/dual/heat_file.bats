@@ -30,7 +30,7 @@ pid_of_next_round() {
 	dd bs=8K count=1 status=none <&9 | od -An -j72 -N4 -td4
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "a path names the live job, and numbers are those of the present reader's PID namespace" {
 	rmdir "$CGROUPS"/a
 	mkdir "$CGROUPS"/a "$CONFIG"/jobs/second
@@ -43,6 +43,7 @@ pid_of_next_round() {
 	(($(pid_of_next_round) == CHASED))
 }
 
+# bats test_tags=long
 @test "a user sees their own program, unless it was handed a capability" {
 	exec 9<>$HEAT
 	echo 4321 /a >&9

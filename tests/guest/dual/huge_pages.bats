@@ -22,6 +22,7 @@ huge_faults() {
 	echo $(($(sed -n 's/^thp_fault_alloc //p' /proc/vmstat) - before))
 }
 
+# bats test_tags=long
 @test "a run loses its huge pages only if it is sensed or asks to, and says what it had" {
 	try() { huge_faults tieremu run --out "$1" --link none --local 10M "${@:2}" -- pages --size 40M; }
 	between 20 22 "$(try capped)"
@@ -32,7 +33,7 @@ huge_faults() {
 	[[ $(<$THP) == '[always]'* ]]
 }
 
-# bats test_tags=both-kernels
+# bats test_tags=both-kernels,long
 @test "an attached process gets no new huge pages while it is sensed, and gets them again afterwards" {
 	hold pages --size 40M --stay
 	tieremu attach --name app --pid "$HELD" --latency +1us

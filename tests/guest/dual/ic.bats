@@ -25,12 +25,14 @@ LINK=(--bandwidth 200MB/s --link none)
 	no_jobs
 }
 
+# bats test_tags=long
 @test "a probe that ends before the program gives a reason, and no figure" {
 	tieremu run --ic -- bash -c 'probe=$(cat "$0"/injectors-*/cgroup.procs); sleep 0.2; kill "$probe"
 		until [[ $(<"/proc/$probe/stat") == *") Z "* ]]; do sleep 0.1; done' "$CGROUPS/tieremu" 2>summary
 	grep -E '^  IC +no figure: lbench was stopped before' summary
 }
 
+# bats test_tags=long
 @test "the injectors follow the levels of a seed, from the program's start" {
 	tieremu run --loi 0..50 --loi-period 300ms --seed 7 "${LINK[@]}" --out a -- sleep 1.3
 	cat a/loi.csv

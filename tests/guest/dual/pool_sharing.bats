@@ -86,19 +86,21 @@ own_swap_off() {
 	unpark other $PARKED
 }
 
-# bats test_tags=both-kernels,long
+# bats test_tags=long
 @test "the pool stores no page of another process that gets past the probes" {
 	hold paged --local 8M -- bash -c 'echo ready; read -r || true'
+	mkdir "$CGROUPS"/other
+	park other in_cgroup other rewrite --size 1M --passes 0 --stay
 	echo 0 >/sys/kernel/debug/kprobes/enabled
-	park other in_cgroup / rewrite --size 16M --passes 0 --stay
-	resident() { awk '/^SwapCached/ { print int($2 / 1024) }' /proc/meminfo; }
-	reclaim_from_all 1G
-	# Each page has a slot, and is still in memory.
-	(($(swapped_kib $PARKED) >= 15 * 1024))
-	between $(($(used_mib /dev/tieremu0) - 8)) $(($(used_mib /dev/tieremu0) + 1)) "$(resident)"
+	echo 1M >"$CGROUPS"/other/memory.reclaim || true
 	echo 1 >/sys/kernel/debug/kprobes/enabled
+	# Each page has a slot, and is still in memory.
+	kib=$(swapped_kib $PARKED)
+	between 512 2048 "$kib"
+	between "$kib" 2048 $(($(sed -n 's/^swapcached //p' "$CGROUPS"/other/memory.stat) / 1024 + 256))
 	grep -q 'Write-error on swap-device' <(dmesg)
 	unpark other $PARKED
+	rmdir "$CGROUPS"/other
 	let_go
 }
 

@@ -37,6 +37,7 @@ add_up() {
 	END { exit wrong || !compared }' "$1" "$2" /dev/stdin
 }
 
+# bats test_tags=long
 @test "the tracepoints add up to the counters" {
 	[[ $(<$THP) =~ \[(.*)\] ]] && OLD_THP=${BASH_REMATCH[1]}
 	echo never >$THP

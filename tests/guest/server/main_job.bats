@@ -9,6 +9,7 @@ setup_file() {
 	tieremu up --thp never --native-latency "${FAR_NS}ns"
 }
 
+# bats test_tags=long
 @test "LoI is a share of what the link's counters saw at the peak" {
 	tieremu run --loi 30 --json -- serverctl count truth sleep 3 2>result
 	if [[ $CPU == zen4 ]]; then
@@ -39,6 +40,7 @@ setup_file() {
 		within(40; $true.loads_from_far * $true.l3_stall_ns / $true.l3_miss_latency_ns)' gups
 }
 
+# bats test_tags=long
 @test "a profile of all modes counts prefetches, C-AMAT and flops, and says why the prefetchers stay on" {
 	tieremu profile --modes all --local 0 --link none --out a -- \
 		serverctl count truth tieremu-triad --size 6M --steps 2000000
@@ -81,6 +83,7 @@ setup_file() {
 	refused 125 'cannot share.*--link none' tieremu run --sensor pmu --link pcm-numa --out b -- true
 }
 
+# bats test_tags=long
 @test "a thread that sleeps between short bursts pays what it owes" {
 	tieremu run --local 0 --latency +50us --json -- naps 60 2>result
 	holds '.owed_ns > 0.7 * 24000 * 50000 and .owed_ns < 1.3 * 24000 * 50000 and .unpaid_ns < 0.1 * .owed_ns' result
