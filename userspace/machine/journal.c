@@ -20,7 +20,7 @@
 #include "machine/confines.h"
 #include "machine/process.h"
 
-#define JOURNAL (sys_path(STATE_DIR "/journal.json").s)
+#define JOURNAL (path("%s/journal.json", state_folder().s).s)
 
 /* As they stand in the file, which another version may have to undo. */
 static const char *const undo_names[] = {
@@ -30,9 +30,16 @@ static const char *const undo_names[] = {
 
 static int lock_fd = -1, lock_depth;
 
+/* A $TIEREMU_SYSROOT with no /run stands in for a few files of this machine, whose journal it is.
+ */
+static struct path state_folder(void)
+{
+	return exists(sys_path("/run").s) ? sys_path(STATE_DIR) : path(STATE_DIR);
+}
+
 int state_lock(void)
 {
-	struct path folder = sys_path(STATE_DIR), lock = path("%s/lock", folder.s);
+	struct path folder = state_folder(), lock = path("%s/lock", folder.s);
 
 	if (lock_depth++)
 		return 0;
