@@ -13,7 +13,7 @@ warns() {
 	holds ".warnings | any(contains(\"$1\"))" "$2/run.json"
 }
 
-# bats test_tags=long
+# bats test_tags=long,unchecked
 @test "every byte survives three rewrites, in two jobs at once, one of which forks" {
 	paged --local 40M --out plain -- rewrite --seed 1 >plain.out 3>&- &
 	paged --local 40M --out fork -- rewrite --seed 2 --fork >fork.out
