@@ -30,8 +30,7 @@ static const char *const undo_names[] = {
 
 static int lock_fd = -1, lock_depth;
 
-/* A $TIEREMU_SYSROOT with no /run stands in for a few files of this machine, whose journal it is.
- */
+/* A $TIEREMU_SYSROOT with no /run stands in for only a few of this machine's files. */
 static struct path state_folder(void)
 {
 	return exists(sys_path("/run").s) ? sys_path(STATE_DIR) : path(STATE_DIR);
