@@ -41,6 +41,8 @@ def write_csv(path: Path, header: str, rows: Iterable[Iterable[object]]) -> None
 
 def write_run(folder: Path, **changes: Any) -> Path:
     """Ten seconds with no cap, unless the changes to run.json say otherwise."""
+    is_limited = any(changes.get("settings", {}).get(key) for key in ("local_bytes", "interleave"))
+    local_bytes = FOOTPRINT // 4 if is_limited or "peak_local_bytes" in changes else FOOTPRINT
     run = {
         "schema": 1,
         "note": None,
@@ -68,8 +70,8 @@ def write_run(folder: Path, **changes: Any) -> Path:
         "wall_s": 10,
         "sensor": "pmu",
         "peak_bytes": FOOTPRINT,
-        "peak_local_bytes": FOOTPRINT // 4,
-        "peak_remote_bytes": FOOTPRINT * 3 // 4,
+        "peak_local_bytes": local_bytes,
+        "peak_remote_bytes": FOOTPRINT - local_bytes,
         "remote_accesses": 20_000_000,
         "warnings": [],
     }

@@ -79,6 +79,16 @@ def test_the_modules_cost_is_taken_out_and_the_raw_merit_kept(
     )
 
 
+@pytest.mark.parametrize(("pattern", "error"), [(None, 0), ("(.+)", 0.25)])
+def test_a_printed_merit_may_have_had_none_of_that_cost(
+    report: Parser, made: MadeStudy, pattern: str | None, error: float
+) -> None:
+    made.study["merit"] = Merit(pattern)
+    pairs(made, 0.5, [20] * 2, excess_share=0.2)
+    half = point(first(report, made.done()), local_share=0.5)
+    assert ends(half) == pytest.approx((1.6 * (1 - error), 1.6 * (1 + error)))
+
+
 def test_separate_runs_lose_their_cost_and_keep_their_calibrations_error(
     report: Parser, tmp_path: Path
 ) -> None:

@@ -54,6 +54,7 @@ def test_runs_of_one_command_are_compared(report: Parser, tmp_path: Path) -> Non
         {"profile": {"modes": ["heat"]}},
         {"settings": {"thp": "always"}},
         {"cap_held": False},
+        {"peak_bytes": 1 << 30, "peak_remote_bytes": 100 << 20},
         {"state": "running", "wall_s": None},
     ],
 )

@@ -27,6 +27,19 @@ def test_so_they_are_in_that_of_a_folder(bench: Bench, flags: str, mib: int) -> 
     assert {trial.footprint_bytes for trial in trials} == {mib << 20}
 
 
+@pytest.mark.parametrize("key", ["peak_remote_bytes", "peak_file_remote_bytes"])
+def test_a_program_that_is_partly_remote_with_no_cap_has_no_study(bench: Bench, key: str) -> None:
+    Path("more-max").write_text(f'"{key}": {8 << 20}')
+    done = bench.run("--local 50% --repeat 1", "true")
+    assert done.status == 1 and "no all-local baseline" in done.err
+    assert [trial.role for trial in bench.trials() if trial.reason] == ["footprint"]
+
+
+def test_a_few_remote_pages_spoil_no_baseline(bench: Bench) -> None:
+    Path("more-max").write_text(f'"peak_remote_bytes": {6 << 20}')
+    assert bench.run("--local 50% --repeat 1", "true").status == 0
+
+
 def test_a_run_that_passed_its_cap_is_in_no_figure(bench: Bench, report: Parser) -> None:
     Path("more-25%").write_text('"cap_held": false, "reasons": {"cap_held": "it bound its pages"}')
     assert bench.run("--local 25%,50% --repeat 2", "true").status == 1

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "job/cap.h"
 
+#include <sys/param.h>
+
 #define PAGE_BYTES 4096
-/* A share of a figure that is worth a warning. */
-#define NOTABLE 0.1
 /* The local share may be off by so much of the footprint; and for so much of the run, wholly. */
 #define SHARE_TOLERANCE 0.02
 #define TIME_TOLERANCE 0.1
+/* The same below the cap, where each thread may also be a huge page short. */
+#define SPILL_TOLERANCE 0.05
 
 static uint64_t excess_bytes(const struct job_view *view)
 {
@@ -14,6 +16,22 @@ static uint64_t excess_bytes(const struct job_view *view)
 	uint64_t cap = view->highest_cap_bytes;
 
 	return cap != NO_LIMIT && local > cap + cap / 100 + CAP_SLACK_BYTES ? local - cap : 0;
+}
+
+/* What was remote while the cap had room for it, if that is past the tolerance. */
+static uint64_t spilt_bytes(const struct job_view *view)
+{
+	const struct job_stats *stats = &view->stats;
+	const struct limits *limits = &view->limits;
+	uint64_t local = stats->peak_local_bytes + stats->peak_file_local_bytes;
+	uint64_t remote = stats->peak_remote_bytes + stats->peak_file_remote_bytes;
+	uint64_t cap = MIN(limits->local_bytes, view->last_cap_bytes);
+	uint64_t spilt = MIN(remote, cap - MIN(local, cap));
+
+	if (view->live || view->placed || limits->paged || limits->interleave_remote ||
+	    limits->reserve_bytes)
+		return 0;
+	return spilt > SPILL_TOLERANCE * stats->peak_with_files_bytes + CAP_SLACK_BYTES ? spilt : 0;
 }
 
 static double stray_share(const struct job_view *view)
@@ -33,6 +51,14 @@ static struct line excess_text(const struct job_view *view)
 			.s);
 }
 
+static struct line spill_text(const struct job_view *view)
+{
+	return printable(
+		path("%s was remote although no cap was reached: the local tier was full, a cpuset has only part of it, a mapped file was cached remote, or the program chose so",
+		     size_text(spilt_bytes(view)).s)
+			.s);
+}
+
 static struct line stray_text(const struct job_view *view)
 {
 	return printable(
@@ -45,25 +71,17 @@ struct line why_cap_failed(const struct job_view *view)
 {
 	if (excess_bytes(view) > SHARE_TOLERANCE * footprint_of(&view->limits, &view->stats))
 		return excess_text(view);
+	if (view->highest_cap_bytes != NO_LIMIT && spilt_bytes(view))
+		return spill_text(view);
 	return stray_share(view) > TIME_TOLERANCE ? stray_text(view) : (struct line){ "" };
 }
 
 void doubt_placement(const struct job_view *view, json_object *warnings)
 {
-	const struct job_stats *stats = &view->stats;
-	uint64_t local = stats->peak_local_bytes + stats->peak_file_local_bytes;
-	uint64_t remote = stats->peak_remote_bytes + stats->peak_file_remote_bytes;
-
 	if (excess_bytes(view))
 		add_warning(warnings, "%s", excess_text(view).s);
 	if (stray_share(view) > TIME_TOLERANCE)
 		add_warning(warnings, "%s", stray_text(view).s);
-	if (!view->live && !view->placed && !view->limits.paged &&
-	    !view->limits.interleave_remote && !view->limits.reserve_bytes &&
-	    remote > NOTABLE * stats->peak_with_files_bytes + CAP_SLACK_BYTES &&
-	    local < (1 - NOTABLE) * view->limits.local_bytes - CAP_SLACK_BYTES)
-		add_warning(
-			warnings,
-			"%s was remote although no cap was reached: the local tier was full, a mapped file was cached there, or the program chose so",
-			size_text(remote).s);
+	if (spilt_bytes(view))
+		add_warning(warnings, "%s", spill_text(view).s);
 }

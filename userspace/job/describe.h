@@ -18,8 +18,9 @@ struct job_view {
 	struct limits limits;
 	struct job_stats stats;
 	enum sensor sensor;
-	/* The peaks are to be judged by this, if the cap was changed. */
+	/* The peaks are to be judged by these, if the cap was changed. */
 	uint64_t highest_cap_bytes;
+	uint64_t last_cap_bytes;
 	/* How long it ran; 0 for a live job. */
 	uint64_t wall_ns;
 	/* Show what it holds now, and not only its peaks. */

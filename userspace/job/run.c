@@ -31,6 +31,7 @@ static void take_reading(struct run *run)
 	if (memcmp(&now, &view->limits, sizeof(now)) != 0 ||
 	    (!link_model_read(&link, NULL) && memcmp(&link, &run->link_model, sizeof(link)) != 0))
 		run->limits_changed = true;
+	view->last_cap_bytes = now.local_bytes;
 	if (now.local_bytes > view->highest_cap_bytes)
 		view->highest_cap_bytes = now.local_bytes;
 }

@@ -138,6 +138,15 @@ capped() {
 	holds '.cap_held == false' a/run.json
 }
 
+@test "memory that is remote below the cap spoils the run, unless the cap was lowered to it" {
+	tieremu run --local 100M --out a --link none -- numactl --membind 1 pages --size 20M | local_between 0 0
+	holds '.cap_held == false and (.reasons.cap_held | test("although no cap"))' a/run.json
+	hold tieremu run --name b --local 100M --out b --link none -- pages --size 20M --stay
+	tieremu set b --local 0
+	let_go
+	holds '.cap_held and .peak_remote_bytes >= 20 * 1048576' b/run.json
+}
+
 # Waste has evicted the programs' code, which comes back out of what it left.
 code_mib() {
 	awk '/ctive.file/ { kib += $4 } END { print kib / 1024 }' /sys/devices/system/node/node0/meminfo

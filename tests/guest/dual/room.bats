@@ -68,8 +68,9 @@ teardown() {
 	(echo $BASHPID >"$CGROUPS/protected/cgroup.procs" && dd bs=4M count=150 of=/dev/null status=none <&9 && exec sleep 600) 3>&- &
 	has_cache() { (($(local_mib FilePages) > 600)); }
 	eventually has_cache
-	tieremu run --local 800M -- pages --size 500M >report
+	tieremu run --local 800M --out a -- pages --size 500M >report
 	has_cache
+	holds '.cap_held == false and (.reasons.cap_held | test("although no cap"))' a/run.json
 	kill $!
 	wait $! || true
 	rmdir "$CGROUPS/protected"

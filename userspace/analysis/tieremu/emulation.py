@@ -12,6 +12,8 @@ from tieremu.result_folder import Run
 
 _NO_CAUSE = "the run does not say why; 'tieremu selftest' shows what the sensor covers"
 _ALL_EXCESS = "the module's own cost took all of the run's time; try another --sensor"
+# The share of a baseline's memory that may be remote, beyond the pages that any run leaves there.
+_SPILL_SHARE, _SPILL_BYTES = 0.05, 2 << 20
 
 
 class Emulation(NamedTuple):
@@ -50,6 +52,23 @@ def calibration_error(runs: Sequence[Emulation], references: Sequence[Emulation]
     own, other = (fmean(one.time_error for one in side) for side in (runs, references))
     shared = len({one.calibration for one in (*runs, *references)}) == 1
     return abs(own - other) if shared else math.hypot(own, other)
+
+
+def excess_error(runs: Sequence[Emulation]) -> float:
+    """Of a figure of merit, which may time a part of the run that had none of the excess."""
+    return fmean(one.excess_share / (1 - one.excess_share) for one in runs)
+
+
+def why_no_baseline(run: Run) -> str | None:
+    """Of a run with no limits."""
+    remote = sum(run.number(f"peak_{kind}remote_bytes") or 0 for kind in ("", "file_"))
+    footprint = run.number("peak_with_files_bytes") or run.number("peak_bytes") or 0
+    if remote <= _SPILL_SHARE * footprint + _SPILL_BYTES:
+        return None
+    return (
+        "part of its memory was remote, so it is no all-local baseline; free the local tier, "
+        "give the program a smaller input, or keep it from choosing its nodes"
+    )
 
 
 def why_cap_failed(run: Run) -> str | None:

@@ -124,7 +124,9 @@ def load(folder: str) -> Subject:
     subject.results.sort(key=lambda result: result.setting.order())
     for trial, run in harshest.values():
         subject.results.append(Result(_setting(trial).describe(), _setting(trial), run))
-    subject.points = slowdowns.to_points(timings, slowdowns.paired, study.merit.better)
+    subject.points = slowdowns.to_points(
+        timings, slowdowns.paired, study.merit.better, bool(study.merit.pattern)
+    )
     calibrations = records.read_calibrations(folder) if study.settings.get("calibrate") else []
     for one in calibrations:
         if one.state == records.OK and is_selftest(one.folder):

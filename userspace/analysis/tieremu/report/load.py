@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Hashable
 
+from tieremu.emulation import why_no_baseline
 from tieremu.messages import Failure
 from tieremu.report import fam, from_runs, from_study, repeat, selftests, slowdowns
 from tieremu.report.model import COMPARISON, Local, Subject, unemulated_alerts
@@ -73,6 +74,7 @@ def _timing(subject: Subject, name_curve: bool, name_calibration: bool) -> slowd
     is_baseline = setting.local == Local() and not setting.loi and not moved
     wall_s = subject.totals.wall_s if subject.totals else None
     good = subject.finished and not subject.failures and wall_s and wall_s > 0
+    good = good and not (is_baseline and why_no_baseline(run))
     return slowdowns.Timing(
         setting._replace(param=()) if is_baseline else setting,
         is_baseline,

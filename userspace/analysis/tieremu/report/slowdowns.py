@@ -11,7 +11,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from tieremu import intervals
-from tieremu.emulation import Emulation, calibration_error
+from tieremu.emulation import Emulation, calibration_error, excess_error
 from tieremu.intervals import Estimate
 from tieremu.report.model import Point, Setting, curves
 
@@ -40,13 +40,16 @@ class _Sample:
         self.blocks.setdefault(timing.block, []).append(net_merit)
         self.emulations.setdefault(timing.block, []).append(timing.emulation)
 
+    def _beside(self, other: _Sample) -> list[Emulation]:
+        blocks = (block for block in self.blocks if block in other.blocks)
+        return [one for block in blocks for one in self.emulations[block]]
+
     def calibration_error(self, references: _Sample) -> float:
-        shared = [block for block in self.blocks if block in references.blocks]
-        own, other = (
-            [one for block in shared for one in side.emulations[block]]
-            for side in (self, references)
-        )
-        return calibration_error(own, other) if shared else 0
+        own = self._beside(references)
+        return calibration_error(own, references._beside(self)) if own else 0
+
+    def excess_error(self, references: _Sample) -> float:
+        return math.hypot(*map(excess_error, (self._beside(references), references._beside(self))))
 
 
 def paired(runs: _Blocks, references: _Blocks, better: str) -> Estimate | None:
@@ -76,6 +79,7 @@ def to_points(
     timings: Iterable[Timing],
     compare: Callable[[_Blocks, _Blocks, str], Estimate | None],
     better: str = "lower",
+    merit_is_printed: bool = False,
 ) -> list[Point]:
     points: dict[tuple[bool, Setting], Point] = {}
     samples: dict[Setting, _Sample] = defaultdict(_Sample)
@@ -83,6 +87,8 @@ def to_points(
 
     def ratio(runs: _Sample, references: _Sample) -> Estimate | None:
         estimate = compare(runs.blocks, references.blocks, better)
+        if estimate and merit_is_printed:
+            estimate = estimate.widened(runs.excess_error(references))
         return estimate.widened(runs.calibration_error(references)) if estimate else None
 
     for timing in timings:

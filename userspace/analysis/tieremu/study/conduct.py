@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from tieremu.messages import Failure, counted, say
-from tieremu.study import calibrations, folder, invocation, outcome, records, search, slurm
+from tieremu.study import calibrations, folder, invocation, records, search, slurm
 from tieremu.study.ledger import Ledger
 from tieremu.study.maker import Maker
 from tieremu.study.plan import Plan, Task
@@ -18,8 +18,6 @@ from tieremu.study.records import OK, STDERR_FILE, Found, Study
 from tieremu.study.request import Cluster
 from tieremu.study.shortfalls import shortfalls
 from tieremu.study.signals import Stopped
-
-_SPILL_SHARE = 0.05
 
 
 def _check_footprints(program: str, ledger: Ledger, here: bool, progress: Progress) -> None:
@@ -31,12 +29,6 @@ def _check_footprints(program: str, ledger: Ledger, here: bool, progress: Progre
         raise Failure(f"the first run, with no limits, failed: {failed[0].reason}; see {log}")
     if failed:
         progress.say("warning: parameters whose first run failed are left out")
-    for trial in trials:
-        run = outcome.finished_run(trial.folder) if trial.footprint_bytes else None
-        spilt = run.number("peak_remote_bytes") if run else None
-        if (spilt or 0) > _SPILL_SHARE * (trial.footprint_bytes or 0):
-            progress.say("warning: the program outgrows the local tier, so baselines are not local")
-            break
     sizes = [size for param in plan.params if (size := ledger.footprint(param))]
     for size in {min(sizes), max(sizes)} if here else ():
         invocation.check_points(program, plan, size)

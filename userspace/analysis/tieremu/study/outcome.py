@@ -8,12 +8,13 @@ import os
 import re
 from collections import deque
 
-from tieremu.emulation import emulation_of, why_cap_failed
+from tieremu.emulation import emulation_of, why_cap_failed, why_no_baseline
 from tieremu.messages import Failure, printable
 from tieremu.result_folder import RUN_FILE, Run, read_run
 from tieremu.runner import RUN_FAILED
 from tieremu.selftest_folder import read_selftest
 from tieremu.study.records import (
+    BASELINE,
     FAILED,
     FOOTPRINT,
     OK,
@@ -76,6 +77,8 @@ def _judge(trial: Trial, status: int, settings: Settings) -> None:
     if status:
         raise Failure(_last_message(trial.folder) or f"'run' ended with status {status}")
     if trial.role in TIMED_ROLES and (cause := why_cap_failed(run)):
+        raise Failure(cause)
+    if trial.role in (FOOTPRINT, BASELINE) and (cause := why_no_baseline(run)):
         raise Failure(cause)
     # A result that no comparison could read fails here, and not in the report.
     emulation_of(run)

@@ -6,7 +6,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from tieremu.emulation import calibration_error
+from tieremu.emulation import calibration_error, excess_error
 from tieremu.intervals import Estimate, estimate, slowdown
 from tieremu.study.ledger import Ledger
 from tieremu.study.plan import Block, Search
@@ -51,7 +51,8 @@ def _probe(ledger: Ledger, blocks: list[Block]) -> _Probe:
     if not ratios:
         raise _NoAnswer("its baselines failed")
     error = calibration_error(runs, references)
-    return _Probe(estimate(ratios).widened(error), error)
+    excess = excess_error(runs) if ledger.plan.settings.merit else 0
+    return _Probe(estimate(ratios).widened(excess).widened(error), error)
 
 
 def _note_bounds(found: Found, tried: dict[int, _Probe], answer: int, limit: float) -> None:
