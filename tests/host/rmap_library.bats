@@ -153,7 +153,7 @@ last_two_are_empty() {
 
 @test "buffers that io_uring, a driver or a file system holds stay local, and leave once they are free" {
 	serve shm 1G
-	for case in registered by_a_driver; do rmap-held $case; done
+	for case in registered registered_without_move by_a_driver; do rmap-held $case; done
 	RMAP_CHUNK=256K rmap-held registered
 	RMAP_CHUNK=64K rmap-held by_a_driver
 	stop_servers

@@ -2,12 +2,15 @@
 /* Buffers that the kernel holds on to, while all else is evicted. The budget is at most 4 MiB. */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <linux/filter.h>
 #include <linux/fs.h>
 #include <linux/io_uring.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -146,6 +149,44 @@ static void too_much(void)
 	fill(region, LARGE, 1);
 }
 
+/* As before Linux 6.8. */
+static void refuse_uffdio_move(void)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, _IOWR(0xaa, 0x05, uint64_t[5]), 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	MUST(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	MUST(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+		      &(struct sock_fprog){ sizeof(steps) / sizeof(*steps), steps }));
+}
+
+static void registered_without_move(void)
+{
+	refuse_uffdio_move();
+	registered();
+}
+
+/* Only its thread's table of rings has it. Which chunks it holds cannot be known. */
+static void in_a_hidden_ring(void)
+{
+	struct io_uring_rsrc_update entry = { .offset = -1U };
+
+	refuse_uffdio_move();
+	begin();
+	open_ring();
+	MUST(registers(buffer, BUFFER_BYTES));
+	entry.data = ring.fd;
+	MUST(syscall(SYS_io_uring_register, ring.fd, IORING_REGISTER_RING_FDS, &entry, 1) == 1);
+	MUST(!munmap(ring.queues, PAGE) && !munmap(ring.entry, PAGE) && !close(ring.fd));
+	evict_all();
+}
+
 /*
  * A pipe holds pages as the drivers of cards and of network file systems may: with no pin, and here
  * with no write that would have made them dirty.
@@ -264,5 +305,6 @@ static void briefly_registered(void)
 	MUST(reads);
 }
 
-MAIN(CASE(registered), CASE(beside_registered), CASE(too_much), CASE(by_a_driver),
-     CASE(by_a_file_system), CASE(in_flight), CASE(briefly_registered))
+MAIN(CASE(registered), CASE(beside_registered), CASE(too_much), CASE(registered_without_move),
+     CASE(in_a_hidden_ring), CASE(by_a_driver), CASE(by_a_file_system), CASE(in_flight),
+     CASE(briefly_registered))

@@ -41,6 +41,16 @@ as_nobody() {
 }
 
 # bats test_tags=long
+@test "with no UFFDIO_MOVE, pins that no ring lists end the program with 125, where a ring can hide" {
+	local hidden=(as_nobody rmap-run --local 1M --chunk 64K --timeout 10s --provider tcp -- rmap-held in_a_hidden_ring)
+	if [[ $(uname -r) == 6.1.* ]]; then
+		"${hidden[@]}"
+	else
+		refused 125 'has held nearly all of 1' "${hidden[@]}"
+	fi
+}
+
+# bats test_tags=long
 @test "direct I/O in flight and brief registrations lose nothing, with swap on" {
 	modprobe zram
 	modprobe scsi_debug dev_size_mb=8 ndelay=1000000

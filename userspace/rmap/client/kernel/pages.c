@@ -238,6 +238,11 @@ void pages_drop(char *start, size_t bytes)
 	pages_advise(start, bytes, MADV_DONTNEED);
 }
 
+bool pages_can_move(void)
+{
+	return can_move;
+}
+
 size_t pages_move(char *to, char *from, size_t bytes)
 {
 	size_t done = 0;

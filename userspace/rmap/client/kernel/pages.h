@@ -38,6 +38,7 @@ void pages_unprotect(char *start, size_t bytes);
 /* madvise(), for advice that locked memory does not take. */
 void pages_advise(char *start, size_t bytes, int advice);
 void pages_drop(char *start, size_t bytes);
+bool pages_can_move(void);
 /* Returns the bytes moved; none before 6.8. A page that is pinned or shared ends it with EBUSY. */
 size_t pages_move(char *to, char *from, size_t bytes);
 void pages_wake(char *start, size_t bytes);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "rmap/client/kernel/rings.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +15,12 @@
 #include "base/units.h"
 #include "rmap/client/core/listings.h"
 #include "rmap/client/core/region.h"
+#include "rmap/client/kernel/pages.h"
 
 #define RING "anon_inode:[io_uring]"
 #define HEADING "UserBufs:"
+/* Since Linux 6.5, and so not in every header. */
+#define SETUP_NO_MMAP (1U << 14)
 #define TRIES 20
 #define HUGE_BYTES (2 * MIB)
 /* Longer than the kernel takes to unpin the buffers of a ring that was closed. */
@@ -139,6 +144,18 @@ static bool has_mapped_ring(void)
 	return found;
 }
 
+/*
+ * A ring in the program's own memory needs neither a mapping nor a descriptor, and so shows
+ * nowhere. A kernel that has them faults on this one's null address; another refuses the flag, or
+ * the call.
+ */
+static bool rings_can_hide(void)
+{
+	struct io_uring_params layout = { .flags = SETUP_NO_MMAP };
+
+	return syscall(SYS_io_uring_setup, 1, &layout) < 0 && errno == EFAULT;
+}
+
 bool rings_have(const char *start, size_t bytes)
 {
 	uint64_t kib;
@@ -147,14 +164,16 @@ bool rings_have(const char *start, size_t bytes)
 		return true;
 	if (kib != ringless.kib || search.saw_ring)
 		ringless = (typeof(ringless)){ kib, now_ns(), false };
-	if (!kib || ringless.is_settled)
+	/* Later kernels may leave root's buffers out of VmPin. They seldom come here. */
+	if ((!kib || ringless.is_settled) && !pages_can_move())
 		return false;
 	search = (typeof(search)){ .start = (uintptr_t)start, .end = (uintptr_t)start + bytes };
 	if (any_number("/proc/thread-self/fd", is_ring_that_has_it) ||
-	    (!search.saw_ring && has_mapped_ring()))
+	    (!search.saw_ring && (has_mapped_ring() || (kib && rings_can_hide()))))
 		return true;
 	ringless.is_settled = !search.saw_ring && now_ns() - ringless.since_ns > SETTLED_NS;
 	/* A buffer that is replaced leaves its ring's list, and stays pinned for the reads under
 	 * way. */
-	return search.saw_buffers && !search.is_stopped && kib * KIB > search.listed_bytes;
+	return !search.is_stopped && kib * KIB > search.listed_bytes &&
+	       (search.saw_buffers || rings_can_hide());
 }
