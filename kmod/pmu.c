@@ -302,8 +302,10 @@ bool pmu_sense(struct job *job, struct pmu_counts *counts, u64 run_ns, struct re
 	reading->accesses = roles & (job_charges_local(job) ? PMU_ROLE(LOCAL) : PMU_ROLE(REMOTE))
 				    ? core.events[PMU_REMOTE]
 				    : reading->lines;
-	if (!(roles & PMU_STALLS))
+	if (!(roles & PMU_STALLS)) {
+		job_count(job, COUNT_CROWDED_WAITS, reading->waits);
 		job_count(job, COUNT_OVERLAPPED_ACCESSES,
 			  reading->accesses - min(reading->accesses, reading->waits));
+	}
 	return true;
 }

@@ -62,10 +62,22 @@ static void no_calibration_makes_up_for_a_delay_that_was_not_paid(void)
 	CHECK(says(&stats, SENSOR_PMU, CALIBRATED_BY_SENSOR, NULL));
 }
 
+static void misses_with_no_stalls_need_a_calibration_unless_their_delay_is_negligible(void)
+{
+	struct job_stats stats = sound;
+
+	stats.sensed_waits = stats.crowded_waits = 1000;
+	CHECK(says(&stats, SENSOR_PMU, UNCALIBRATED, "counts no stalls"));
+	CHECK(says(&stats, SENSOR_PMU, CALIBRATED_BY_SENSOR, NULL));
+	stats.run_ns *= 100;
+	CHECK(says(&stats, SENSOR_PMU, UNCALIBRATED, NULL));
+}
+
 int main(void)
 {
 	RUN(a_calibration_covers_what_the_sensor_cannot_see);
 	RUN(a_calibration_is_void_once_its_counters_are_taken);
 	RUN(no_calibration_makes_up_for_a_delay_that_was_not_paid);
+	RUN(misses_with_no_stalls_need_a_calibration_unless_their_delay_is_negligible);
 	return finish();
 }

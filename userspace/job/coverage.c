@@ -64,6 +64,9 @@ static const char *blindness(const struct job_stats *stats, enum sensor sensor)
 	/* Even clearing and filling its pages takes lines. */
 	if (!stats->link_bytes && remote > 16 * MIB)
 		return "the counters saw nothing come from the remote tier";
+	if (stats->crowded_waits > DOUBTFUL * stats->sensed_waits &&
+	    stats->owed_ns > NEGLIGIBLE * stats->run_ns)
+		return "this CPU counts no stalls, so it cannot tell how many of the misses overlap";
 	return NULL;
 }
 

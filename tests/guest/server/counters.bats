@@ -17,8 +17,14 @@ setup_file() {
 @test "sort's remote misses and link bytes are the server's own, with PCM installed" {
 	tieremu run --local 2M --latency +5us --out a -- serverctl count truth "$PROGRAM" sort
 	misses_are_sensed a/run.json truth
-	holds '.latency_emulated and .waits > 15000 and .waits < 160000 and
-		(.achieved_extra_latency_ns - .excess_ns / .waits | . > 4700 and . <= 5001)' a/run.json
+	if [[ $CPU == zen2 ]]; then
+		# With no stalls to go by, each miss is a wait, which is far too many for this program.
+		agree '. as [$run, {user: $true}] | $run.waits * '"$FAR_NS"' > 1.5 * $true.stall_ns and $run.waits <= $run.remote_accesses and
+			$run.latency_emulated == false and ($run.reasons.latency_emulated | test("no stalls.*calibrate"))' a/run.json truth
+	else
+		holds '.latency_emulated and .waits > 15000 and .waits < 160000 and
+			(.achieved_extra_latency_ns - .excess_ns / .waits | . > 4700 and . <= 5001)' a/run.json
+	fi
 	if [[ $CPU == zen* ]]; then
 		holds '.link | .total_in_bytes == null and (.reason | test("no UPI.*the counters of a job"))' a/run.json
 	else
