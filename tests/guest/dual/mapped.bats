@@ -69,12 +69,12 @@ settles() {
 # bats test_tags=long
 @test "a locked file counts once, cold or warm, and a run whose pages cannot be moved is marked" {
 	for heat in cold warm; do
-		sleep 4 | tieremu run --local 64M --out $heat --link none -- pages --size 48M --file disk/data --way mlock --stay >report
+		sleep $((4 * SLOWNESS)) | tieremu run --local 64M --out $heat --link none -- pages --size 48M --file disk/data --way mlock --stay >report
 		local_between 48 48 <report
 		holds "(.peak_with_files_bytes / $MIB | . >= 48 and . < 51) and .peak_file_remote_bytes == 0 and .cap_held" $heat/run.json
 	done
 	echo 24 >$NODES/node0/$POOL
-	sleep 4 | tieremu run --mode paged --local 16M --out huge --link none -- pages --size 48M --way hugetlb --stay
+	sleep $((4 * SLOWNESS)) | tieremu run --mode paged --local 16M --out huge --link none -- pages --size 48M --way hugetlb --stay
 	holds '.cap_held == false' huge/run.json
 }
 
