@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "walk.h"
+#include "delay/walk.h"
 
 static int __init tieremu_init(void)
 {

@@ -83,11 +83,11 @@
 #include <linux/nodemask.h>
 #include <linux/workqueue.h>
 
-#include "compat.h"
+#include "core/compat.h"
 #include "formula.h"
-#include "link_model.h"
-#include "model.h"
-#include "slots.h"
+#include "link/link_model.h"
+#include "core/model.h"
+#include "delay/slots.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 #define NO_LIMIT U64_MAX

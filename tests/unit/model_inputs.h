@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "model.h"
+#include "core/model.h"
 
 #define ROUNDS 100000
 #define MAX_CPUS 8192

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "link_model.h"
+#include "link/link_model.h"
 
 #define ROUNDS 20000
 #define QUEUES 64

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The pagetable sensor's arithmetic, on accessed bits that known patterns of access would set. */
 #include "model_inputs.h"
-#include "touch_model.h"
+#include "delay/touch_model.h"
 
 #define MAX_CACHE_PAGES ((16ULL << 30) / 4096)
 #define SAMPLE_PAGES 2048

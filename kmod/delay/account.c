@@ -9,7 +9,7 @@
 #include <linux/sched/signal.h>
 
 #include "tieremu.h"
-#include "trace.h"
+#include "core/trace.h"
 
 /* With this many lines a reading, a thread has traffic that is worth following. */
 #define BUSY_LINES 256

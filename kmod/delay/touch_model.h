@@ -11,7 +11,7 @@
 #ifndef TIEREMU_TOUCH_MODEL_H
 #define TIEREMU_TOUCH_MODEL_H
 
-#include "model.h"
+#include "core/model.h"
 
 #ifdef __KERNEL__
 #include <linux/bitops.h>

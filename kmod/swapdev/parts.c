@@ -9,7 +9,7 @@
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
 
-#include "pool.h"
+#include "swapdev/swapdev.h"
 
 /* A job leaves this part of what it holds unpromised, so the larger of two stops growing. */
 #define MARGIN_SHARE 32

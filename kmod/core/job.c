@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 
 #include "tieremu.h"
-#include "trace.h"
+#include "core/trace.h"
 
 DEFINE_MUTEX(job_mutex);
 LIST_HEAD(running_jobs);

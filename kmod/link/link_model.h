@@ -3,7 +3,7 @@
 #ifndef TIEREMU_LINK_MODEL_H
 #define TIEREMU_LINK_MODEL_H
 
-#include "model.h"
+#include "core/model.h"
 
 /* The time over which the load is averaged, and the most that one update covers. */
 #define LOAD_WINDOW_NS (128 * MODEL_MS)

@@ -7,8 +7,8 @@
  */
 #include <linux/hash.h>
 
-#include "sample.h"
-#include "walk.h"
+#include "delay/sample.h"
+#include "delay/walk.h"
 
 #define RUN_PAGES 64
 #define RUN_SHIFT (PAGE_SHIFT + ilog2(RUN_PAGES))

@@ -7,7 +7,7 @@
 #include <linux/mm.h>
 #include <linux/wait.h>
 
-#include "pool.h"
+#include "swapdev/swapdev.h"
 
 #define MAX_SPARES (SZ_4M >> PAGE_SHIFT)
 /* A writer waits no longer for the worker. */

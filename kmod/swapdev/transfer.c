@@ -8,7 +8,7 @@
 #include <linux/sched/signal.h>
 
 #include "tieremu.h"
-#include "trace.h"
+#include "core/trace.h"
 
 /* Eight times a running mean of how late a sleep ends. Racing updates lose only a sample. */
 static DEFINE_PER_CPU(u64, lateness) = 8 * 50 * NSEC_PER_USEC;

@@ -6,7 +6,7 @@
 #include <linux/mm.h>
 
 #include "tieremu.h"
-#include "touch_model.h"
+#include "delay/touch_model.h"
 
 #define MAX_RUNS 256
 

@@ -2,4 +2,4 @@
 #include "tieremu.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "core/trace.h"

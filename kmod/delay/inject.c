@@ -22,7 +22,7 @@
 #include <asm/irq_regs.h>
 
 #include "tieremu.h"
-#include "trace.h"
+#include "core/trace.h"
 
 #define TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
 /* Less than this is not worth a tasklet, and waits for the next tick. */

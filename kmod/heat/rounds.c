@@ -7,7 +7,7 @@
 #include <linux/hash.h>
 
 #include "uapi.h"
-#include "walk.h"
+#include "delay/walk.h"
 
 #define PANEL_PAGES 4096
 #define FIRST_WINDOW_NS (8 * NSEC_PER_MSEC)

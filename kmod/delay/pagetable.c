@@ -7,7 +7,7 @@
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 
-#include "sample.h"
+#include "delay/sample.h"
 
 /* A process that was sensed this recently shares the cache. */
 #define NEIGHBOUR_JIFFIES (HZ / 4)

@@ -11,7 +11,7 @@
 #include <linux/sched/signal.h>
 
 #include "tieremu.h"
-#include "trace.h"
+#include "core/trace.h"
 
 /* Whole page blocks, so that what is handed back can still hold huge pages. */
 #define BIG_ORDER 10

@@ -15,7 +15,7 @@
 /* It is not self-contained. */
 #include <linux/bit_spinlock.h>
 
-#include "pool.h"
+#include "swapdev/swapdev.h"
 
 /* A block is the address of its struct page, or 0 if it reads as zeros; and this bit, its lock. */
 #define BLOCK_LOCK 0

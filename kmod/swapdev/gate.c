@@ -11,7 +11,7 @@
 #include <linux/swap.h>
 #include <linux/swapops.h>
 
-#include "pool.h"
+#include "swapdev/swapdev.h"
 
 /* Whether the probes that choose a device are in place. Without them, reclaim swaps only jobs. */
 static bool steers;
