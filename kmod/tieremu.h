@@ -48,7 +48,7 @@
  * timer and the tasklet of a CPU that went offline may run on another, and then do nothing. A
  * CPU's list of return notifiers has no lock, so no interrupt changes it.
  *
- * Accounts, samplers and surveys are slots: whoever holds a slot's busy flag owns it, and nobody
+ * Accounts, samplers and panels are slots: whoever holds a slot's busy flag owns it, and nobody
  * waits for one. Their tables are made under job_mutex, and freed with the job. They hold numbers
  * and user addresses, and never a pointer to a task, an address space or a page table.
  *
@@ -505,7 +505,7 @@ struct account {
 	u64 clock_ns;
 	u64 round;
 	u64 round_seen_ns;
-	u64 surveyed_ns;
+	u64 observed_ns;
 	/* If it is making a round, when the window ends; else 0. */
 	u64 window_end_ns;
 };
@@ -543,8 +543,8 @@ bool pagetable_sense(struct job *job, struct account *account, unsigned long ip,
 
 struct heat_round;
 
-int heat_prepare(struct slots *surveys);
-u64 heat_tick(struct job *job, struct slots *surveys, struct account *account);
+int heat_prepare(struct slots *panels);
+u64 heat_tick(struct job *job, struct slots *panels, struct account *account);
 
 int heat_file_init(void);
 void heat_file_exit(void);

@@ -53,8 +53,8 @@ struct sampler {
 	} means;
 	u64 held_in_flight;
 
-	struct pool waits;
-	struct pool lines;
+	struct supply waits;
+	struct supply lines;
 	u64 grain_lines;
 
 	/* The thread that was found at each place, and the last one that came at all. */
@@ -107,9 +107,9 @@ static u64 size_working_set(struct job *job, struct sampler *sampler, const stru
 	return sampler->set_pages + sampler->others_set_pages;
 }
 
-/* Puts the waits and lines that @misses come to into the pools. Returns the accesses. */
-static u64 fill_pools(struct job *job, struct sampler *sampler, const struct misses *misses,
-		      u64 new_pages, bool marginal)
+/* Puts the waits and lines that @misses come to into the supplies. Returns the accesses. */
+static u64 fill_supplies(struct job *job, struct sampler *sampler, const struct misses *misses,
+			 u64 new_pages, bool marginal)
 {
 	u64 native_ns = job_native_ns(job), in_flight, streaming, scattered, bulk, dropped;
 
@@ -167,8 +167,8 @@ static void weigh(struct job *job, struct sampler *sampler, const struct census 
 	model_mean(&sampler->means.new_pages, new_pages);
 	model_mean(&sampler->means.run_ns, run_ns - min(reading->cost_ns, run_ns / 2));
 	misses = model_misses(&census->remote, &sampler->means.remote, set_share, hot_share);
-	reading->accesses = fill_pools(job, sampler, &misses, new_pages,
-				       set > cache / 2 && set < MARGINAL_CACHES * cache);
+	reading->accesses = fill_supplies(job, sampler, &misses, new_pages,
+					  set > cache / 2 && set < MARGINAL_CACHES * cache);
 	job_count(job, COUNT_SAMPLES, census->remote.touched);
 	if (census->huge + set > cache)
 		job_count(job, COUNT_HUGE_SAMPLES, census->remote_huge);
@@ -190,8 +190,8 @@ static void restart(struct job *job, struct sampler *sampler)
 	sample_restart(&sampler->sample);
 	sample_renew(job, &sampler->sample);
 	count_new_pages(sampler);
-	sampler->waits = (struct pool){};
-	sampler->lines = (struct pool){};
+	sampler->waits = (struct supply){};
+	sampler->lines = (struct supply){};
 	sampler->epoch = job->epoch;
 	/* So that each thread flushes all of the pages. */
 	sampler->sweeps += HISTORY + 1;

@@ -206,9 +206,10 @@ void pmu_take_cpus(struct cpumask *taken, const struct cpumask *cpus)
 	unsigned int cpu;
 
 	cpus_read_lock();
-	for_each_cpu_and(cpu, cpus, cpu_possible_mask) if (!cpumask_test_and_set_cpu(cpu, taken) &&
-							   !per_cpu(cpu_counters, cpu).users++ &&
-							   cpu_online(cpu)) start_counters(cpu);
+	for_each_cpu_and(cpu, cpus, cpu_possible_mask)
+		if (!cpumask_test_and_set_cpu(cpu, taken) && !per_cpu(cpu_counters, cpu).users++ &&
+		    cpu_online(cpu))
+			start_counters(cpu);
 	cpus_read_unlock();
 }
 

@@ -8,10 +8,10 @@
 #include "tieremu.h"
 #include "delay/touch_model.h"
 
-#define MAX_RUNS 256
+#define MAX_RANGES 256
 
 /* Up to 64 neighbouring pages, with a bit of each mask for each; or one huge page. */
-struct run {
+struct page_range {
 	unsigned long address;
 	/* How many small pages of the address space each one here stands for. */
 	u64 weight;
@@ -46,7 +46,7 @@ struct sample {
 	/* A block has 2^shift bytes. 0 until the first sweep. */
 	unsigned int shift;
 	u64 seed;
-	/* Blocks below the cursor have their run of this lap, and the others that of the last. */
+	/* Blocks below the cursor have their range of this lap, and the others that of the last. */
 	unsigned long cursor;
 	unsigned int lap;
 	/* The search for new page tables, and the sizes that the address space had before. */
@@ -54,8 +54,8 @@ struct sample {
 	unsigned long searched_span;
 	unsigned long mappings;
 
-	unsigned int nr_runs;
-	struct run runs[MAX_RUNS];
+	unsigned int nr_ranges;
+	struct page_range ranges[MAX_RANGES];
 };
 
 /* One sweep's findings, in small pages of the whole address space. */
@@ -69,7 +69,7 @@ struct census {
 	u64 remote_huge;
 	u64 data;
 	u64 remote_data;
-	/* The most remote pages that one run stands for. */
+	/* The most remote pages that one range stands for. */
 	u64 grain;
 	/* Not scaled: the accessed bits that were found set. */
 	unsigned int hits;
@@ -80,7 +80,7 @@ struct flush_list {
 	struct {
 		unsigned long address;
 		u64 pages;
-	} runs[MAX_RUNS];
+	} ranges[MAX_RANGES];
 };
 
 static inline unsigned long data_pages(struct mm_struct *mm)

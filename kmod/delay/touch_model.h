@@ -37,7 +37,7 @@
 #define RESERVE_PERIODS 8
 /* The same for cache lines, which the sample finds in much larger lumps. */
 #define LINE_RESERVE_PERIODS 1024
-#define MAX_POOL (1ULL << 40)
+#define MAX_SUPPLY (1ULL << 40)
 
 /* What is known of up to 64 neighbouring pages. Each mask has one bit for each. */
 struct page_marks {
@@ -139,13 +139,13 @@ static inline void model_remember(struct page_marks *marks, __u64 hits)
 	marks->age += marks->age < HISTORY;
 }
 
-/* A run that is drawn again knows no more than a new one, or old phases would swell the set. */
+/* A range that is drawn again knows no more than a new one, or old phases would swell the set. */
 static inline void model_forget(struct page_marks *marks)
 {
 	marks->seen &= marks->history[0] | marks->history[1] | marks->history[2];
 }
 
-/* For a run that goes on with only these @pages. */
+/* For a range that goes on with only these @pages. */
 static inline void model_keep(struct page_marks *marks, __u64 pages)
 {
 	unsigned int k;
@@ -294,7 +294,7 @@ static inline __u64 model_lines(const struct misses *misses)
 /* By Little's law, the mean number of @lines in flight, in WHOLEs. */
 static inline __u64 model_in_flight(__u64 lines, __u64 run_ns, __u64 native_ns)
 {
-	return model_ratio(model_min(lines, MAX_POOL) * native_ns, run_ns);
+	return model_ratio(model_min(lines, MAX_SUPPLY) * native_ns, run_ns);
 }
 
 /*
@@ -380,7 +380,7 @@ static inline bool model_is_swamped(const struct touches *touches, __u64 cache_p
 }
 
 /* Accesses that were seen in an address space, and that its threads have yet to be charged. */
-struct pool {
+struct supply {
 	__u64 accesses;
 	/* The threads' run time since the last fill, and what is left of the time before it. */
 	__u64 run_ns;
@@ -391,29 +391,30 @@ struct pool {
  * Returns the accesses that overflowed: more than the threads would get through, at one in
  * @step_ns, if they ran as long again @reserve times.
  */
-static inline __u64 model_fill(struct pool *pool, __u64 accesses, __u64 step_ns, __u64 reserve)
+static inline __u64 model_fill(struct supply *supply, __u64 accesses, __u64 step_ns, __u64 reserve)
 {
-	__u64 total = pool->accesses + accesses;
+	__u64 total = supply->accesses + accesses;
 
-	pool->accesses = model_min(model_min(total, reserve * pool->run_ns / step_ns), MAX_POOL);
-	pool->share_ns = pool->run_ns;
-	pool->run_ns = 0;
-	return total - pool->accesses;
+	supply->accesses =
+		model_min(model_min(total, reserve * supply->run_ns / step_ns), MAX_SUPPLY);
+	supply->share_ns = supply->run_ns;
+	supply->run_ns = 0;
+	return total - supply->accesses;
 }
 
 /*
- * A thread's share of the pool, by its run time. By Little's law it cannot have waited for more
+ * A thread's share of the supply, by its run time. By Little's law it cannot have waited for more
  * than @run_ns / @native_ns accesses, one after another.
  */
-static inline __u64 model_draw(struct pool *pool, __u64 run_ns, __u64 native_ns)
+static inline __u64 model_draw(struct supply *supply, __u64 run_ns, __u64 native_ns)
 {
-	__u64 share = pool->accesses;
+	__u64 share = supply->accesses;
 
-	if (run_ns < pool->share_ns)
-		share = share * (run_ns * (1 << 20) / pool->share_ns) >> 20;
+	if (run_ns < supply->share_ns)
+		share = share * (run_ns * (1 << 20) / supply->share_ns) >> 20;
 	share = model_min(share, run_ns / native_ns);
-	pool->accesses -= share;
-	pool->share_ns -= model_min(run_ns, pool->share_ns);
+	supply->accesses -= share;
+	supply->share_ns -= model_min(run_ns, supply->share_ns);
 	return share;
 }
 

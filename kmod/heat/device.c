@@ -18,7 +18,7 @@
 #define ROUNDS_PER_CPU 32
 
 struct heat {
-	struct slots surveys;
+	struct slots panels;
 	/* Who reads the rounds. Changed only while no tick profiles the job. */
 	struct pid_namespace *pids;
 	kuid_t user;
@@ -32,7 +32,7 @@ void heat_free(struct heat *heat)
 {
 	if (!heat)
 		return;
-	slots_free(&heat->surveys);
+	slots_free(&heat->panels);
 	put_pid_ns(heat->pids);
 	kvfree(heat->buffer);
 	kfree(heat);
@@ -53,7 +53,7 @@ static struct heat *heat_create(const struct job *job)
 	mutex_init(&heat->read_mutex);
 	writers = set_active_memcg(job->memcg);
 	heat->buffer = kvmalloc(bytes, GFP_JOB_TABLE);
-	made = heat->buffer && !heat_prepare(&heat->surveys);
+	made = heat->buffer && !heat_prepare(&heat->panels);
 	set_active_memcg(writers);
 	if (made && !kfifo_init(&heat->queue, heat->buffer, bytes))
 		return heat;
@@ -83,7 +83,7 @@ u64 heat_file_tick(struct job *job, struct account *account)
 	/* Pairs with job_set_profiled(). */
 	if (!smp_load_acquire(&job->profiled) || !may_see_current(job->heat->user))
 		return 0;
-	return heat_tick(job, &job->heat->surveys, account);
+	return heat_tick(job, &job->heat->panels, account);
 }
 
 /* For the timer. */

@@ -31,7 +31,7 @@ struct spans {
 	} at[MAX_SPANS];
 };
 
-struct survey {
+struct panel {
 	struct slot slot;
 	struct spans known;
 	struct spans found;
@@ -80,36 +80,36 @@ static void add_span(struct spans *spans, unsigned long start, unsigned long end
 }
 
 /* Goes on from the cursor, in a table whose entries each map 2^@shift bytes. At most four deep. */
-static void scan(struct survey *survey, const unsigned long *table, unsigned int shift, int *budget)
+static void scan(struct panel *panel, const unsigned long *table, unsigned int shift, int *budget)
 {
-	unsigned int i = survey->cursor >> shift & (PTRS_PER_PMD - 1);
+	unsigned int i = panel->cursor >> shift & (PTRS_PER_PMD - 1);
 
-	for (; i < PTRS_PER_PMD && survey->cursor < TASK_SIZE_MAX && (*budget)-- > 0; i++) {
+	for (; i < PTRS_PER_PMD && panel->cursor < TASK_SIZE_MAX && (*budget)-- > 0; i++) {
 		unsigned long entry = READ_ONCE(table[i]);
-		unsigned long end = ((survey->cursor >> shift) + 1) << shift;
+		unsigned long end = ((panel->cursor >> shift) + 1) << shift;
 
 		if (!(entry & _PAGE_PRESENT)) {
-			survey->cursor = end;
+			panel->cursor = end;
 		} else if (shift == PMD_SHIFT || entry & _PAGE_PSE) {
-			add_span(&survey->found, survey->cursor, end, budget);
-			survey->cursor = end;
+			add_span(&panel->found, panel->cursor, end, budget);
+			panel->cursor = end;
 		} else {
-			scan(survey, __va(entry & PTE_PFN_MASK), shift - (PUD_SHIFT - PMD_SHIFT),
+			scan(panel, __va(entry & PTE_PFN_MASK), shift - (PUD_SHIFT - PMD_SHIFT),
 			     budget);
 		}
 	}
 }
 
-static void renew_spans(struct survey *survey)
+static void renew_spans(struct panel *panel)
 {
 	int budget = SCAN_BUDGET;
 
-	scan(survey, (const unsigned long *)current->mm->pgd, PGDIR_SHIFT, &budget);
-	if (survey->cursor < TASK_SIZE_MAX)
+	scan(panel, (const unsigned long *)current->mm->pgd, PGDIR_SHIFT, &budget);
+	if (panel->cursor < TASK_SIZE_MAX)
 		return;
-	survey->known = survey->found;
-	survey->found.count = 0;
-	survey->cursor = 0;
+	panel->known = panel->found;
+	panel->found.count = 0;
+	panel->cursor = 0;
 }
 
 /* Takes anonymous and shared memory, as the footprint does. */
@@ -148,10 +148,10 @@ static void add_probe(struct heat_round *round, unsigned long address)
 }
 
 /* Every so-manyth block of the panel, from a first one that moves on with each round. */
-static void choose_probes(struct survey *survey)
+static void choose_probes(struct panel *panel)
 {
-	const struct spans *spans = &survey->known;
-	struct heat_round *round = &survey->round;
+	const struct spans *spans = &panel->known;
+	struct heat_round *round = &panel->round;
 	unsigned long pages = 0, block = 0, step;
 	unsigned int i, bits;
 
@@ -161,8 +161,8 @@ static void choose_probes(struct survey *survey)
 	bits = round->shift + PAGE_SHIFT;
 	/* A span may begin and end in the middle of a block. */
 	step = DIV_ROUND_UP((pages >> round->shift) + 2 * spans->count + 1, HEAT_PROBES);
-	if (++survey->turn >= step) {
-		survey->turn = 0;
+	if (++panel->turn >= step) {
+		panel->turn = 0;
 		round->lap++;
 	}
 	round->pages = step << round->shift;
@@ -170,7 +170,7 @@ static void choose_probes(struct survey *survey)
 
 	for (i = 0; i < spans->count; i++) {
 		block = max(block, spans->at[i].start >> bits);
-		block += (survey->turn + step - block % step) % step;
+		block += (panel->turn + step - block % step) % step;
 		for (; block << bits < spans->at[i].end && round->count < HEAT_PROBES;
 		     block += step) {
 			unsigned long page =
@@ -183,36 +183,36 @@ static void choose_probes(struct survey *survey)
 	}
 }
 
-static bool is_watched(const struct survey *survey, u64 probe)
+static bool is_watched(const struct panel *panel, u64 probe)
 {
-	return (probe & (PROBE_TOUCHES | PROBE_HUGE)) == survey->window;
+	return (probe & (PROBE_TOUCHES | PROBE_HUGE)) == panel->window;
 }
 
 /* The TLBs of other CPUs are left alone, so a page that is in one shows only this thread. */
-static void open_window(struct survey *survey, struct account *account)
+static void open_window(struct panel *panel, struct account *account)
 {
-	const struct heat_round *round = &survey->round;
+	const struct heat_round *round = &panel->round;
 	unsigned int i = flushed_all_pages() ? round->count : 0;
 
 	for (; i < round->count; i++)
-		if (is_watched(survey, round->probes[i]))
+		if (is_watched(panel, round->probes[i]))
 			flush_page(round->probes[i] & ~PROBE_FLAGS);
-	survey->window_start_ns = account->clock_ns;
-	account->window_end_ns = account->clock_ns + (FIRST_WINDOW_NS >> 2 * survey->window) +
+	panel->window_start_ns = account->clock_ns;
+	account->window_end_ns = account->clock_ns + (FIRST_WINDOW_NS >> 2 * panel->window) +
 				 costs.enter_ns + costs.leave_ns;
 }
 
 /* Returns the pages that were touched. */
-static unsigned int close_window(struct survey *survey, const struct account *account)
+static unsigned int close_window(struct panel *panel, const struct account *account)
 {
-	u64 ran = account->clock_ns - survey->window_start_ns, lost;
-	struct heat_round *round = &survey->round;
+	u64 ran = account->clock_ns - panel->window_start_ns, lost;
+	struct heat_round *round = &panel->round;
 	unsigned int i, hits = 0;
 	pte_t *entry;
 	pmd_t pmd;
 
 	for (i = 0; i < round->count; i++) {
-		if (!is_watched(survey, round->probes[i]))
+		if (!is_watched(panel, round->probes[i]))
 			continue;
 		entry = find_ptes(round->probes[i] & ~PROBE_FLAGS, &pmd);
 		if (entry && change_accessed(entry, 0)) {
@@ -220,17 +220,17 @@ static unsigned int close_window(struct survey *survey, const struct account *ac
 			hits++;
 		}
 	}
-	if (!survey->window)
+	if (!panel->window)
 		round->time_ns = ktime_get_ns() - ran / 2;
 	lost = costs.enter_ns + costs.leave_ns + hits * costs.refill_ns;
-	round->window_ns[survey->window++] = max(ran - min(ran, lost), ran / 4 + 1);
+	round->window_ns[panel->window++] = max(ran - min(ran, lost), ran / 4 + 1);
 	return hits;
 }
 
 /* Puts the bits back, so that neither reclaim nor the other sensor takes the pages for cold. */
-static void end_round(struct survey *survey)
+static void end_round(struct panel *panel)
 {
-	struct heat_round *round = &survey->round;
+	struct heat_round *round = &panel->round;
 	unsigned int i;
 	pte_t *entry;
 	pmd_t pmd;
@@ -243,95 +243,95 @@ static void end_round(struct survey *survey)
 		if (entry)
 			change_accessed(entry, _PAGE_ACCESSED);
 	}
-	survey->owner = 0;
+	panel->owner = 0;
 }
 
 /* The time for which the process has run since the last round, as far as this thread can tell. */
-static u64 uncovered_ns(const struct survey *survey, const struct account *account, u64 now)
+static u64 uncovered_ns(const struct panel *panel, const struct account *account, u64 now)
 {
 	/* Threads that live for less than a pause would never get there, each by itself. */
-	if (account->clock_ns < survey->pause_ns)
-		return min(survey->run_ns, now - survey->began_ns);
+	if (account->clock_ns < panel->pause_ns)
+		return min(panel->run_ns, now - panel->began_ns);
 	return account->clock_ns - account->round_seen_ns;
 }
 
-static void begin_round(struct survey *survey, struct account *account, u64 now)
+static void begin_round(struct panel *panel, struct account *account, u64 now)
 {
-	struct heat_round *round = &survey->round;
+	struct heat_round *round = &panel->round;
 
-	renew_spans(survey);
-	choose_probes(survey);
+	renew_spans(panel);
+	choose_probes(panel);
 	memset(round->window_ns, 0, sizeof(round->window_ns));
-	round->covers_ns = uncovered_ns(survey, account, now);
-	survey->began_ns = now;
-	survey->run_ns = 0;
-	account->round = ++survey->rounds;
+	round->covers_ns = uncovered_ns(panel, account, now);
+	panel->began_ns = now;
+	panel->run_ns = 0;
+	account->round = ++panel->rounds;
 	account->round_seen_ns = account->clock_ns;
-	survey->owner = current->pid;
-	survey->began = jiffies;
-	survey->window = 0;
-	survey->cost_ns = 0;
-	open_window(survey, account);
+	panel->owner = current->pid;
+	panel->began = jiffies;
+	panel->window = 0;
+	panel->cost_ns = 0;
+	open_window(panel, account);
 }
 
 /* Returns what the touches cost the thread in TLB refills. */
-static u64 go_on(struct job *job, struct survey *survey, struct account *account)
+static u64 go_on(struct job *job, struct panel *panel, struct account *account)
 {
-	unsigned int hits = close_window(survey, account);
+	unsigned int hits = close_window(panel, account);
 	u64 pause_ns;
 
-	survey->cost_ns += costs.enter_ns + costs.leave_ns + hits * costs.refill_ns;
-	if (hits && survey->window < HEAT_WINDOWS &&
-	    FIRST_WINDOW_NS >> 2 * survey->window >= costs.enter_ns + costs.leave_ns) {
-		open_window(survey, account);
+	panel->cost_ns += costs.enter_ns + costs.leave_ns + hits * costs.refill_ns;
+	if (hits && panel->window < HEAT_WINDOWS &&
+	    FIRST_WINDOW_NS >> 2 * panel->window >= costs.enter_ns + costs.leave_ns) {
+		open_window(panel, account);
 	} else {
-		end_round(survey);
-		heat_file_add(job, &survey->round);
+		end_round(panel);
+		heat_file_add(job, &panel->round);
 		account->window_end_ns = 0;
 		/* Uneven, so as not to keep step with a loop of the program. */
-		pause_ns = clamp_t(u64, PAUSE_FACTOR * survey->cost_ns, MIN_PAUSE_NS,
-				   NSEC_PER_SEC / 4);
-		survey->pause_ns = pause_ns / 2 + hash_64(account->clock_ns, 32) % pause_ns;
+		pause_ns =
+			clamp_t(u64, PAUSE_FACTOR * panel->cost_ns, MIN_PAUSE_NS, NSEC_PER_SEC / 4);
+		panel->pause_ns = pause_ns / 2 + hash_64(account->clock_ns, 32) % pause_ns;
 	}
 	return hits * costs.refill_ns;
 }
 
 /* Whichever thread has first run for the pause makes the next round. Returns a cost, as go_on(). */
-u64 heat_tick(struct job *job, struct slots *surveys, struct account *account)
+u64 heat_tick(struct job *job, struct slots *panels, struct account *account)
 {
 	u64 start = ktime_get_ns(), refills_ns = 0;
-	struct survey *survey;
+	struct panel *panel;
 	struct slot *slot;
 	bool recycled;
 
 	if (account->window_end_ns > account->clock_ns)
 		return 0;
-	slot = slot_claim(surveys, current->mm->context.ctx_id, &recycled);
+	slot = slot_claim(panels, current->mm->context.ctx_id, &recycled);
 	if (!slot)
 		return 0;
-	survey = container_of(slot, struct survey, slot);
+	panel = container_of(slot, struct panel, slot);
 	if (recycled)
-		memset_after(survey, 0, slot);
-	survey->run_ns += account->clock_ns - account->surveyed_ns;
-	account->surveyed_ns = account->clock_ns;
-	if (account->round != survey->rounds) {
-		account->round = survey->rounds;
+		memset_after(panel, 0, slot);
+	panel->run_ns += account->clock_ns - account->observed_ns;
+	account->observed_ns = account->clock_ns;
+	if (account->round != panel->rounds) {
+		account->round = panel->rounds;
 		account->round_seen_ns = account->clock_ns;
 	}
 
-	if (survey->owner == current->pid && account->window_end_ns)
-		refills_ns = go_on(job, survey, account);
-	else if (survey->owner && time_after(jiffies, survey->began + STALE_JIFFIES))
-		end_round(survey);
-	else if (!survey->owner && uncovered_ns(survey, account, start) > survey->pause_ns)
-		begin_round(survey, account, start);
-	if (survey->owner == current->pid)
-		survey->cost_ns += ktime_get_ns() - start;
+	if (panel->owner == current->pid && account->window_end_ns)
+		refills_ns = go_on(job, panel, account);
+	else if (panel->owner && time_after(jiffies, panel->began + STALE_JIFFIES))
+		end_round(panel);
+	else if (!panel->owner && uncovered_ns(panel, account, start) > panel->pause_ns)
+		begin_round(panel, account, start);
+	if (panel->owner == current->pid)
+		panel->cost_ns += ktime_get_ns() - start;
 	slot_release(slot);
 	return refills_ns;
 }
 
-int heat_prepare(struct slots *surveys)
+int heat_prepare(struct slots *panels)
 {
-	return slots_init(surveys, max(4 * num_online_cpus(), 64U), sizeof(struct survey));
+	return slots_init(panels, max(4 * num_online_cpus(), 64U), sizeof(struct panel));
 }

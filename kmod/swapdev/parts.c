@@ -112,8 +112,7 @@ static struct job *largest_job(void)
 	struct job *largest = NULL;
 	struct task_struct *task;
 
-	for_each_process(task)
-	{
+	for_each_process(task) {
 		struct job *job = job_of(task);
 
 		if (job && job->paged && can_be_killed(task) &&
@@ -127,8 +126,7 @@ static void kill_job(struct job *job)
 {
 	struct task_struct *task;
 
-	for_each_process(task)
-	{
+	for_each_process(task) {
 		if (job_of(task) != job || !can_be_killed(task))
 			continue;
 		/* Before the signal, since the job's counters are read as soon as it has ended. */

@@ -158,8 +158,7 @@ static SUBMIT_BIO_TYPE pool_submit_bio(struct bio *bio)
 		return SUBMIT_BIO_DONE;
 	}
 	transfer_begin(&transfer, bio->bi_iter.bi_size, write);
-	bio_for_each_segment(bvec, bio, iter)
-	{
+	bio_for_each_segment(bvec, bio, iter) {
 		char *data = bvec_kmap_local(&bvec);
 
 		if (!copy(extent, data, iter.bi_sector << SECTOR_SHIFT, bvec.bv_len, write))

@@ -323,22 +323,22 @@ static void misses_rise_from_none_at_the_cache_size_to_all_at_twice_that(void)
 
 static void no_pooled_access_is_lost_or_made(void)
 {
-	struct pool pool = { 0 };
+	struct supply supply = { 0 };
 
 	for (int round = 0; goes_on(round, 2000); round++) {
 		__u64 native = any(MIN_NATIVE_NS, MAX_LATENCY_NS), seen = any(0, 3 * MAX_PAGES);
-		__u64 left = pool.accesses + seen, waited = pool.run_ns;
+		__u64 left = supply.accesses + seen, waited = supply.run_ns;
 
-		left -= model_fill(&pool, seen, native, RESERVE_PERIODS);
-		CHECK(pool.accesses == left && left <= RESERVE_PERIODS * waited / native);
+		left -= model_fill(&supply, seen, native, RESERVE_PERIODS);
+		CHECK(supply.accesses == left && left <= RESERVE_PERIODS * waited / native);
 		for (int threads = any(1, MAX_CPUS); threads && !current_failed; threads--) {
 			__u64 run = any(0, MAX_RUN_NS), drawn;
 
-			pool.run_ns += run;
-			drawn = model_draw(&pool, run, native);
+			supply.run_ns += run;
+			drawn = model_draw(&supply, run, native);
 			CHECK(drawn <= left && drawn * native <= run);
 			left -= drawn;
-			CHECK(pool.accesses == left);
+			CHECK(supply.accesses == left);
 		}
 	}
 }
@@ -348,37 +348,38 @@ static void a_draw_does_not_overflow_with_every_cpu_at_its_longest_run(void)
 	for (int round = 0; goes_on(round, ROUNDS); round++) {
 		__u64 native = any(MIN_NATIVE_NS, MAX_LATENCY_NS), run = any(1, MAX_RUN_NS);
 		__u64 all_runs = run * any(1, MAX_CPUS);
-		struct pool pool = { .run_ns = all_runs };
+		struct supply supply = { .run_ns = all_runs };
 		double exact;
 
-		model_fill(&pool, any(0, 3 * MAX_PAGES), native, RESERVE_PERIODS);
-		exact = fmin((double)pool.accesses * run / all_runs, (double)run / native);
+		model_fill(&supply, any(0, 3 * MAX_PAGES), native, RESERVE_PERIODS);
+		exact = fmin((double)supply.accesses * run / all_runs, (double)run / native);
 		/* Shares have 20 bits, and the least here is 2^-13. */
-		CHECK(near(model_draw(&pool, run, native), exact, exact / 128 + 1));
+		CHECK(near(model_draw(&supply, run, native), exact, exact / 128 + 1));
 	}
 }
 
-static void threads_share_the_pool_by_their_run_time_and_empty_it(void)
+static void threads_share_the_supply_by_their_run_time_and_empty_it(void)
 {
-	struct pool pool = { .run_ns = 10 * MODEL_MS };
+	struct supply supply = { .run_ns = 10 * MODEL_MS };
 
-	CHECK(model_fill(&pool, 10000, 100, RESERVE_PERIODS) == 0);
-	CHECK(near(model_draw(&pool, 1 * MODEL_MS, 100), 1000, 1));
-	CHECK(near(model_draw(&pool, 6 * MODEL_MS, 100), 6000, 1));
-	CHECK(near(model_draw(&pool, 3 * MODEL_MS, 100), 3000, 2));
-	CHECK(pool.accesses == 0);
+	CHECK(model_fill(&supply, 10000, 100, RESERVE_PERIODS) == 0);
+	CHECK(near(model_draw(&supply, 1 * MODEL_MS, 100), 1000, 1));
+	CHECK(near(model_draw(&supply, 6 * MODEL_MS, 100), 6000, 1));
+	CHECK(near(model_draw(&supply, 3 * MODEL_MS, 100), 3000, 2));
+	CHECK(supply.accesses == 0);
 }
 
 static void a_burst_is_charged_over_later_periods_up_to_the_reserve(void)
 {
 	const __u64 native = 100, each = MODEL_MS / native;
-	struct pool pool = { 0 };
+	struct supply supply = { 0 };
 
 	for (int period = 0; period < 2 * RESERVE_PERIODS; period++) {
-		pool.run_ns += MODEL_MS;
-		CHECK(model_fill(&pool, period ? 0 : (RESERVE_PERIODS + 3) * each, native,
+		supply.run_ns += MODEL_MS;
+		CHECK(model_fill(&supply, period ? 0 : (RESERVE_PERIODS + 3) * each, native,
 				 RESERVE_PERIODS) == (period ? 0 : 3 * each));
-		CHECK(model_draw(&pool, MODEL_MS, native) == (period < RESERVE_PERIODS ? each : 0));
+		CHECK(model_draw(&supply, MODEL_MS, native) ==
+		      (period < RESERVE_PERIODS ? each : 0));
 	}
 }
 
@@ -405,7 +406,7 @@ int main(void)
 	RUN(misses_rise_from_none_at_the_cache_size_to_all_at_twice_that);
 	RUN(no_pooled_access_is_lost_or_made);
 	RUN(a_draw_does_not_overflow_with_every_cpu_at_its_longest_run);
-	RUN(threads_share_the_pool_by_their_run_time_and_empty_it);
+	RUN(threads_share_the_supply_by_their_run_time_and_empty_it);
 	RUN(a_burst_is_charged_over_later_periods_up_to_the_reserve);
 	return finish();
 }
