@@ -1,88 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The mechanisms, in the order of their loading. The file named layers says what may use what. */
 #include <linux/module.h>
 
-#include "delay/walk.h"
+#include "core/mechanism.h"
+
+/* clang-format off */
+#define MECHANISMS(DO) \
+	/* These can refuse a kernel before tier takes any CPU offline. */ \
+	DO(walk) DO(inject) \
+	DO(tier) DO(link) DO(cost) \
+	DO(usage) DO(room) DO(steer) DO(balancing) DO(waste) \
+	/* A new job gets the first sensor that is ready. */ \
+	DO(pmu) DO(pagetable) \
+	DO(account) DO(timing) DO(pool) DO(heat) \
+	/* Users can come from here on. */ \
+	DO(configfs)
+/* clang-format on */
+
+#define DECLARE(name) extern struct mechanism_ops name##_ops;
+#define LIST(name) &name##_ops,
+
+MECHANISMS(DECLARE)
+struct mechanism_ops *const mechanisms[] = { MECHANISMS(LIST) NULL };
+size_t job_bytes __ro_after_init = sizeof(struct job);
+size_t job_cpu_bytes __ro_after_init = sizeof(struct job_counters);
+
+static void unload(unsigned int count)
+{
+	while (count--)
+		if (mechanisms[count]->exit)
+			mechanisms[count]->exit();
+}
 
 static int __init tieremu_init(void)
 {
-	int error;
+	unsigned int loaded = 0;
 
-	if (cpu_feature_enabled(X86_FEATURE_XENPV)) {
-		pr_err("a Xen PV guest cannot write its page tables; use an HVM or PVH guest\n");
-		return -EOPNOTSUPP;
-	}
-	if (!can_flush_page() && !__is_defined(HAVE_FLUSH_TLB_ALL)) {
-		pr_err("this kernel lets no module flush the TLB under PTI on a CPU with no INVPCID; boot with nopcid\n");
-		return -EOPNOTSUPP;
-	}
-	error = inject_init();
-	if (error)
-		return error;
-	error = link_init();
-	if (error)
-		goto undo_inject;
-	error = tier_init();
-	if (error)
-		goto undo_link;
-	error = cost_measure();
-	if (error)
-		goto undo_tier;
-	error = room_init();
-	if (error)
-		goto undo_tier;
-	error = steer_init();
-	if (error)
-		goto undo_room;
-	error = balancing_init();
-	if (error)
-		goto undo_steer;
-	error = waste_init();
-	if (error)
-		goto undo_balancing;
-	error = heat_file_init();
-	if (error)
-		goto undo_waste;
-	error = tieremu_configfs_init();
-	if (error)
-		goto undo_heat;
+	for_each_mechanism(ops) {
+		int error;
 
-	pr_info("local nodes %*pbl, remote nodes %*pbl, %u CPUs taken offline\n",
-		nodemask_pr_args(&tiers.local), nodemask_pr_args(&tiers.remote),
-		cpumask_weight(&tiers.offline));
+		ops->job_offset = job_bytes;
+		job_bytes += ALIGN(ops->job_bytes, sizeof(u64));
+		ops->cpu_offset = job_cpu_bytes;
+		job_cpu_bytes += ALIGN(ops->cpu_bytes, sizeof(u64));
+		error = call_mechanism(ops, init);
+		if (error) {
+			unload(loaded);
+			return error;
+		}
+		loaded++;
+	}
 	return 0;
-
-undo_heat:
-	heat_file_exit();
-undo_waste:
-	waste_exit();
-undo_balancing:
-	balancing_exit();
-undo_steer:
-	steer_exit();
-undo_room:
-	room_exit();
-undo_tier:
-	tier_exit();
-undo_link:
-	link_exit();
-undo_inject:
-	inject_exit();
-	return error;
 }
 
-/* Each job pins the module, so there is none by now. */
 static void __exit tieremu_exit(void)
 {
-	tieremu_configfs_exit();
-	heat_file_exit();
-	pool_exit();
-	waste_exit();
-	balancing_exit();
-	steer_exit();
-	room_exit();
-	tier_exit();
-	link_exit();
-	inject_exit();
+	unload(ARRAY_SIZE(mechanisms) - 1);
 }
 
 module_init(tieremu_init);

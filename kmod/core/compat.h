@@ -34,12 +34,6 @@
 #define X86_CR3_PTI_PCID_USER_BIT 11
 #endif
 
-#ifndef memset_after
-#define memset_after(object, value, member)                                      \
-	memset((char *)(object) + offsetofend(typeof(*(object)), member), value, \
-	       sizeof(*(object)) - offsetofend(typeof(*(object)), member))
-#endif
-
 static inline bool page_is_swap_backed(struct page *page)
 {
 #ifdef page_folio

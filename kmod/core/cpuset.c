@@ -5,7 +5,7 @@
  */
 #include <linux/fs.h>
 
-#include "tieremu.h"
+#include "core/job.h"
 
 static int read_list(const char *path, const char *name, unsigned long *bits, int count)
 {
@@ -32,12 +32,12 @@ static int read_list(const char *path, const char *name, unsigned long *bits, in
 	return 0;
 }
 
-int cpuset_read_nodes(const char *path, nodemask_t *nodes)
+int job_read_nodes(const struct job *job, nodemask_t *nodes)
 {
-	return read_list(path, "cpuset.mems.effective", nodes_addr(*nodes), MAX_NUMNODES);
+	return read_list(job->path, "cpuset.mems.effective", nodes_addr(*nodes), MAX_NUMNODES);
 }
 
-int cpuset_read_cpus(const char *path, struct cpumask *cpus)
+int job_read_cpus(const struct job *job, struct cpumask *cpus)
 {
-	return read_list(path, "cpuset.cpus.effective", cpumask_bits(cpus), nr_cpu_ids);
+	return read_list(job->path, "cpuset.cpus.effective", cpumask_bits(cpus), nr_cpu_ids);
 }

@@ -5,7 +5,7 @@
 #include <linux/moduleparam.h>
 #include <linux/vmstat.h>
 
-#include "tieremu.h"
+#include "core/mechanism.h"
 
 #define LOW_PAGES (SZ_16M >> PAGE_SHIFT)
 
@@ -34,6 +34,8 @@ enum cpu_policy {
 static const char *const cpu_policies[] = { "offline", "keep-one", "keep" };
 
 struct tiers tiers;
+/* Taken offline by this module. */
+static cpumask_t offline;
 
 unsigned long tier_pages(const nodemask_t *nodes)
 {
@@ -134,7 +136,21 @@ static int __init choose_nodes(void)
 	return -EINVAL;
 }
 
-int __init tier_init(void)
+static void tier_exit(void)
+{
+	int cpu;
+
+	for_each_cpu(cpu, &offline) {
+		/* add_cpu() would follow a null pointer for one that has been ejected since. */
+		int error = get_cpu_device(cpu) ? add_cpu(cpu) : 0;
+
+		if (error < 0)
+			pr_err("CPU %d stays offline (error %d); bring it back with chcpu -e %d\n",
+			       cpu, error, cpu);
+	}
+}
+
+static int __init tier_init(void)
 {
 	int policy = match_string(cpu_policies, ARRAY_SIZE(cpu_policies), remote_cpus);
 	bool spare_one = policy == CPUS_KEEP_ONE;
@@ -147,7 +163,6 @@ int __init tier_init(void)
 	error = choose_nodes();
 	if (error)
 		return error;
-	tiers.nr_local = nodes_weight(tiers.local);
 	tiers.native_latency_ns = DEFAULT_NATIVE_LATENCY_NS;
 	tiers.local_latency_ns = DEFAULT_LOCAL_LATENCY_NS;
 	tiers.cache_bytes = (u64)boot_cpu_data.x86_cache_size * SZ_1K;
@@ -172,21 +187,32 @@ int __init tier_init(void)
 		}
 		/* A positive value says that someone else was first. */
 		if (!error)
-			cpumask_set_cpu(cpu, &tiers.offline);
+			cpumask_set_cpu(cpu, &offline);
 	}
+	pr_info("local nodes %*pbl, remote nodes %*pbl, %u CPUs taken offline\n",
+		nodemask_pr_args(&tiers.local), nodemask_pr_args(&tiers.remote),
+		cpumask_weight(&offline));
 	return 0;
 }
 
-void tier_exit(void)
-{
-	int cpu;
+#define LIST_FILE(name, ...)                                                    \
+	static ssize_t root_##name##_show(struct config_item *item, char *page) \
+	{                                                                       \
+		return scnprintf(page, PAGE_SIZE, "%*pbl\n", __VA_ARGS__);      \
+	}                                                                       \
+	CONFIGFS_ATTR_RO(root_, name)
 
-	for_each_cpu(cpu, &tiers.offline) {
-		/* add_cpu() would follow a null pointer for one that has been ejected since. */
-		int error = get_cpu_device(cpu) ? add_cpu(cpu) : 0;
+LIST_FILE(local_nodes, nodemask_pr_args(&tiers.local));
+LIST_FILE(remote_nodes, nodemask_pr_args(&tiers.remote));
+LIST_FILE(offline_cpus, cpumask_pr_args(&offline));
+VARIABLE_FILE(native_latency_ns, tiers.native_latency_ns, .min = 10, .max = MAX_LATENCY_NS);
+VARIABLE_FILE(local_latency_ns, tiers.local_latency_ns, .min = 10, .max = MAX_LATENCY_NS);
+VARIABLE_FILE(cache_bytes, tiers.cache_bytes, .max = 16ULL * SZ_1G);
 
-		if (error < 0)
-			pr_err("CPU %d stays offline (error %d); bring it back with chcpu -e %d\n",
-			       cpu, error, cpu);
-	}
-}
+MECHANISM(tier) = {
+	.init = tier_init,
+	.exit = tier_exit,
+	.files = FILES(&root_attr_local_nodes, &root_attr_remote_nodes, &root_attr_offline_cpus,
+		       &root_attr_native_latency_ns, &root_attr_local_latency_ns,
+		       &root_attr_cache_bytes),
+};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "tieremu.h"
+#include "core/job.h"
 
 #define CREATE_TRACE_POINTS
 #include "core/trace.h"

@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "tieremu.h"
+#include "core/job.h"
 
 /* As __string() and __assign_str(), whose arguments differ between kernels. */
 #define text_field(field, text) __dynamic_array(char, field, strlen(text) + 1)
@@ -29,7 +29,7 @@ TRACE_EVENT(tieremu_job_start,
 		assign_text(job, config_item_name(&job->item));
 		assign_text(cgroup, job->path);
 		__entry->paged = job->paged;
-		__entry->pmu = job->uses_pmu;
+		__entry->pmu = !strcmp(job->sensor_name, "pmu");
 	),
 	TP_printk("job=%s cgroup=%s paged=%d pmu=%d",
 		  __get_str(job), __get_str(cgroup), __entry->paged, __entry->pmu)
@@ -49,8 +49,8 @@ TRACE_EVENT(tieremu_job_stop,
 		assign_text(job, config_item_name(&job->item));
 		__entry->peak_local_bytes = atomic_long_read(&job->peak_local) << PAGE_SHIFT;
 		__entry->peak_remote_bytes = atomic_long_read(&job->peak_remote) << PAGE_SHIFT;
-		__entry->remote_accesses = job_counter(job, COUNT_ACCESSES);
-		__entry->delay_ns = job_counter(job, COUNT_DELAY_NS);
+		__entry->remote_accesses = job_total(job, remote_accesses);
+		__entry->delay_ns = job_total(job, delay_ns);
 	),
 	TP_printk("job=%s peak_local_bytes=%llu peak_remote_bytes=%llu remote_accesses=%llu delay_ns=%llu",
 		  __get_str(job), __entry->peak_local_bytes, __entry->peak_remote_bytes,
@@ -59,8 +59,8 @@ TRACE_EVENT(tieremu_job_stop,
 
 /* From the tick, in a hard interrupt; and from a context switch, under the run queue's lock. */
 TRACE_EVENT(tieremu_reading,
-	TP_PROTO(struct job *job, const struct reading *reading, u64 run_ns, u64 owed_ns),
-	TP_ARGS(job, reading, run_ns, owed_ns),
+	TP_PROTO(struct job *job, u64 run_ns, u64 accesses, u64 waits, u64 bytes, u64 owed_ns),
+	TP_ARGS(job, run_ns, accesses, waits, bytes, owed_ns),
 	TP_STRUCT__entry(
 		text_field(job, config_item_name(&job->item))
 		__field(u64, run_ns)
@@ -72,9 +72,9 @@ TRACE_EVENT(tieremu_reading,
 	TP_fast_assign(
 		assign_text(job, config_item_name(&job->item));
 		__entry->run_ns = run_ns;
-		__entry->remote_accesses = reading->accesses;
-		__entry->waits = reading->waits;
-		__entry->link_bytes = reading->lines * LINE_BYTES;
+		__entry->remote_accesses = accesses;
+		__entry->waits = waits;
+		__entry->link_bytes = bytes;
 		__entry->owed_ns = owed_ns;
 	),
 	TP_printk("job=%s run_ns=%llu remote_accesses=%llu waits=%llu link_bytes=%llu owed_ns=%llu",
@@ -103,8 +103,8 @@ TRACE_EVENT(tieremu_delay,
 );
 
 TRACE_EVENT(tieremu_pool_request,
-	TP_PROTO(struct job *job, const struct transfer *transfer, u64 end_ns),
-	TP_ARGS(job, transfer, end_ns),
+	TP_PROTO(struct job *job, bool write, unsigned int bytes, u64 took_ns, u64 link_ns),
+	TP_ARGS(job, write, bytes, took_ns, link_ns),
 	TP_STRUCT__entry(
 		text_field(job, config_item_name(&job->item))
 		__field(bool, write)
@@ -114,10 +114,10 @@ TRACE_EVENT(tieremu_pool_request,
 	),
 	TP_fast_assign(
 		assign_text(job, config_item_name(&job->item));
-		__entry->write = transfer->write;
-		__entry->bytes = transfer->bytes;
-		__entry->took_ns = end_ns - transfer->start_ns;
-		__entry->link_wait_ns = transfer->link_ns;
+		__entry->write = write;
+		__entry->bytes = bytes;
+		__entry->took_ns = took_ns;
+		__entry->link_wait_ns = link_ns;
 	),
 	TP_printk("job=%s write=%d bytes=%u took_ns=%llu link_wait_ns=%llu",
 		  __get_str(job), __entry->write, __entry->bytes, __entry->took_ns,
@@ -125,8 +125,8 @@ TRACE_EVENT(tieremu_pool_request,
 );
 
 TRACE_EVENT(tieremu_waste_release,
-	TP_PROTO(unsigned long pages, bool oom),
-	TP_ARGS(pages, oom),
+	TP_PROTO(unsigned long pages, unsigned long held_pages, bool oom),
+	TP_ARGS(pages, held_pages, oom),
 	TP_STRUCT__entry(
 		__field(u64, bytes)
 		__field(u64, held_bytes)
@@ -134,7 +134,7 @@ TRACE_EVENT(tieremu_waste_release,
 	),
 	TP_fast_assign(
 		__entry->bytes = (u64)pages << PAGE_SHIFT;
-		__entry->held_bytes = waste_held_bytes();
+		__entry->held_bytes = (u64)held_pages << PAGE_SHIFT;
 		__entry->oom = oom;
 	),
 	TP_printk("bytes=%llu held_bytes=%llu oom=%d",

@@ -8,28 +8,40 @@
  */
 #include <linux/sched/signal.h>
 
-#include "tieremu.h"
 #include "core/trace.h"
+#include "delay/delay.h"
+#include "link/link.h"
 
 /* With this many lines a reading, a thread has traffic that is worth following. */
 #define BUSY_LINES 256
 /* A count this old describes no one period, and would overflow the model. */
 #define MAX_RUN_NS (4 * MAX_PERIOD_NS)
 
+/* Left on a CPU by threads that ended there: debt, and run time to be sensed. */
+struct bequest {
+	u64 debt_ns;
+	u64 run_ns;
+};
+
+extern struct mechanism_ops account_ops;
+
+static struct bequest *bequest_on(const struct job *job, int cpu)
+{
+	return job_cpu_state(job, &account_ops, cpu);
+}
+
 void account_add_run(struct account *account, u64 ns)
 {
 	account->run_ns = min_t(u64, account->run_ns + ns, MAX_RUN_NS);
 }
 
-void account_settle(struct job *job, struct account *account, u64 owed_ns, enum job_counter kind,
-		    u64 paid_ns)
+void account_settle(struct job *job, struct account *account, u64 owed_ns, u64 paid_ns)
 {
 	s64 lost = model_settle(&account->debt_ns, owed_ns, paid_ns);
 
-	job_count(job, COUNT_OWED_NS, owed_ns);
-	job_count(job, kind, paid_ns);
+	job_count(job, owed_ns, owed_ns);
 	if (lost > 0)
-		job_count(job, COUNT_UNPAID_NS, lost);
+		job_count(job, unpaid_ns, lost);
 }
 
 static u64 calibrated_waits(const struct job *job, struct account *account,
@@ -53,36 +65,37 @@ u64 account_charge(struct job *job, struct account *account, struct reading *rea
 		       (PAGE_SIZE / LINE_BYTES - 1);
 	u64 bytes = reading->lines * LINE_BYTES, queue_ns = 0, owed_ns;
 
-	job_count(job, COUNT_SENSED_WAITS, reading->waits);
+	job_count(job, sensed_waits, reading->waits);
 	reading->waits = calibrated_waits(job, account, reading);
 	account->grain = reading->grain_lines * LINE_BYTES;
 	if (!job_charges_local(job))
 		queue_ns = link_send(bytes, account->grain, now) *
 			   (reading->waits - min(reading->waits, streamed));
 	owed_ns = reading->waits * READ_ONCE(job->settings.extra_latency_ns) + queue_ns;
-	trace_tieremu_reading(job, reading, account->run_ns, owed_ns);
+	trace_tieremu_reading(job, account->run_ns, reading->accesses, reading->waits, bytes,
+			      owed_ns);
 	account->quiet_ns = reading->lines < BUSY_LINES ? account->quiet_ns + account->run_ns : 0;
 	account->run_ns = 0;
 
-	job_count(job, COUNT_ACCESSES, reading->accesses);
-	job_count(job, COUNT_WAITS, reading->waits);
-	job_count(job, COUNT_LINK_BYTES, bytes);
-	job_count(job, COUNT_QUEUE_NS, queue_ns);
+	job_count(job, remote_accesses, reading->accesses);
+	job_count(job, waits, reading->waits);
+	job_count(job, link_bytes, bytes);
+	job_count(job, queue_ns, queue_ns);
 	return owed_ns;
 }
 
 /* The current thread is ending. */
 void account_bequeath(struct job *job, struct account *account)
 {
-	struct job_cpu *here = this_cpu_ptr(job->cpus);
-	s64 debt_ns = here->left_debt_ns;
+	struct bequest *here = bequest_on(job, smp_processor_id());
+	s64 debt_ns = here->debt_ns;
 
-	job_count(job, COUNT_UNPAID_NS, model_settle(&debt_ns, max(account->debt_ns, 0LL), 0));
-	WRITE_ONCE(here->left_debt_ns, debt_ns);
-	here->left_run_ns = min_t(u64, here->left_run_ns + account->run_ns, MAX_RUN_NS);
+	job_count(job, unpaid_ns, model_settle(&debt_ns, max(account->debt_ns, 0LL), 0));
+	WRITE_ONCE(here->debt_ns, debt_ns);
+	here->run_ns = min_t(u64, here->run_ns + account->run_ns, MAX_RUN_NS);
 	/* The last accessed bits went with the address space. */
 	if (!atomic_read(&current->signal->live))
-		job_count(job, COUNT_UNSENSED_NS, min(account->run_ns, account->period_ns));
+		job_count(job, unsensed_ns, min(account->run_ns, account->period_ns));
 	account->debt_ns = 0;
 	account->run_ns = 0;
 	account->period_ns = MIN_PERIOD_NS;
@@ -90,14 +103,14 @@ void account_bequeath(struct job *job, struct account *account)
 
 static void inherit(struct job *job, struct account *account)
 {
-	struct job_cpu *here = this_cpu_ptr(job->cpus);
+	struct bequest *here = bequest_on(job, smp_processor_id());
 
-	if (!here->left_debt_ns && !here->left_run_ns)
+	if (!here->debt_ns && !here->run_ns)
 		return;
-	job_count(job, COUNT_UNPAID_NS, model_settle(&account->debt_ns, here->left_debt_ns, 0));
-	account_add_run(account, here->left_run_ns);
-	WRITE_ONCE(here->left_debt_ns, 0);
-	here->left_run_ns = 0;
+	job_count(job, unpaid_ns, model_settle(&account->debt_ns, here->debt_ns, 0));
+	account_add_run(account, here->run_ns);
+	WRITE_ONCE(here->debt_ns, 0);
+	here->run_ns = 0;
 	/* It may not live to see a tick either. */
 	account->overdue = MAX_OVERDUE;
 }
@@ -105,18 +118,19 @@ static void inherit(struct job *job, struct account *account)
 /* For a task that is getting this CPU. Returns NULL if no account is free. */
 struct account *account_claim(struct job *job, const struct task_struct *task)
 {
+	struct slots *accounts = &timing_of(job)->accounts;
 	struct account *account;
 	struct slot *slot;
 	bool recycled;
 
-	slot = slot_claim(&job->accounts, task->pid, &recycled);
+	slot = slot_claim(accounts, task->pid, &recycled);
 	if (!slot)
 		return NULL;
 	account = container_of(slot, struct account, slot);
 	if (recycled) {
-		job_count(job, COUNT_UNPAID_NS, max(account->debt_ns, 0LL));
-		job_count(job, COUNT_UNSENSED_NS, account->run_ns);
-		memset_after(account, 0, slot);
+		job_count(job, unpaid_ns, max(account->debt_ns, 0LL));
+		job_count(job, unsensed_ns, account->run_ns);
+		slot_clear(accounts, slot);
 		account->period_ns = MIN_PERIOD_NS;
 		account->gap_ns = MIN_PERIOD_NS;
 	}
@@ -126,19 +140,21 @@ struct account *account_claim(struct job *job, const struct task_struct *task)
 	return account;
 }
 
-/* What the job's threads, living or not, have yet to pay. Call under job_mutex. */
-u64 account_total_debt_ns(const struct job *job)
+/* What the job's threads, living or not, have yet to pay. */
+static int show_debt(struct job *job, char *page)
 {
-	unsigned int i;
+	const struct slots *accounts = &timing_of(job)->accounts;
 	u64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu_ptr(job->cpus, cpu)->left_debt_ns);
-	for (i = 0; job->accounts.records && i < 1U << job->accounts.bits; i++) {
-		struct slot *slot = slot_at(&job->accounts, i);
+		sum += READ_ONCE(bequest_on(job, cpu)->debt_ns);
+	for (unsigned int i = 0; accounts->records && i < 1U << accounts->bits; i++) {
+		struct slot *slot = slot_at(accounts, i);
 
 		sum += max(READ_ONCE(container_of(slot, struct account, slot)->debt_ns), 0LL);
 	}
-	return sum;
+	return sprintf(page, "debt_ns %llu\n", sum);
 }
+
+MECHANISM(account) = { .show_job_stats = show_debt, .cpu_bytes = sizeof(struct bequest) };

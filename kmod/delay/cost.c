@@ -7,7 +7,7 @@
 #include <linux/sort.h>
 #include <linux/vmalloc.h>
 
-#include "tieremu.h"
+#include "delay/delay.h"
 
 #define TRIALS 31
 #define MAX_TRIES 8
@@ -94,7 +94,7 @@ static u64 __init time_reads(const char *pages, bool clear)
 	return start;
 }
 
-int __init cost_measure(void)
+static int __init cost_measure(void)
 {
 	static u64 first[TRIALS] __initdata, second[TRIALS] __initdata;
 	char *pages = vzalloc(BUFFER_BYTES);
@@ -122,7 +122,14 @@ int __init cost_measure(void)
 	}
 	hrtimer_cancel(&timer);
 	vfree(pages);
-	costs.enter_ns = median(first);
-	costs.leave_ns = median(second);
+	costs.tick_ns = median(first) + median(second);
 	return 0;
 }
+
+static int show_costs(char *page)
+{
+	return sprintf(page, "tick_cost_ns %llu\nrefill_cost_ns %llu\n", costs.tick_ns,
+		       costs.refill_ns);
+}
+
+MECHANISM(cost) = { .init = cost_measure, .show_stats = show_costs };

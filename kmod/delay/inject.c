@@ -13,7 +13,6 @@
  */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
@@ -21,8 +20,9 @@
 #include <trace/events/sched.h>
 #include <asm/irq_regs.h>
 
-#include "tieremu.h"
 #include "core/trace.h"
+#include "delay/delay.h"
+#include "link/link.h"
 
 #define TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
 /* Less than this is not worth a tasklet, and waits for the next tick. */
@@ -58,12 +58,12 @@ static void count_run_time(struct injector *cpu, u64 now)
 {
 	u64 ran = now - min(now, cpu->since_ns);
 
-	job_count(cpu->job, COUNT_RUN_NS, ran);
+	job_count(cpu->job, run_ns, ran);
 	if (cpu->account) {
 		account_add_run(cpu->account, ran);
 		cpu->account->clock_ns += ran;
 	} else {
-		job_count(cpu->job, COUNT_UNSENSED_NS, ran);
+		job_count(cpu->job, unsensed_ns, ran);
 	}
 	cpu->since_ns = now;
 }
@@ -81,7 +81,7 @@ static u64 next_run_ns(const struct account *account, s64 due_ns)
 /* A timer that has expired again by the end of its interrupt makes the kernel report a hang. */
 static void arm(struct injector *cpu, u64 expires)
 {
-	u64 soonest = ktime_get_ns() + 2 * (costs.enter_ns + costs.leave_ns);
+	u64 soonest = ktime_get_ns() + 2 * costs.tick_ns;
 
 	hrtimer_start(&cpu->timer, max(expires, soonest), TIMER_MODE);
 }
@@ -93,7 +93,7 @@ static struct job *timed_job_of(struct task_struct *task)
 	rcu_read_lock();
 	job = job_of(task);
 	/* Pairs with start_timing(). A timed job outlives the lock: see inject_resync(). */
-	if (job && !smp_load_acquire(&job->timed))
+	if (job && !smp_load_acquire(&timing_of(job)->timed))
 		job = NULL;
 	rcu_read_unlock();
 	return job;
@@ -107,7 +107,7 @@ static u64 shortest_period(const struct job *job)
 }
 
 /*
- * A thread that ends or goes to sleep may get no further tick, so its counters are read now. Short
+ * A thread that ends or goes to sleep may get no further tick, so it is sensed now. Short
  * runs between sleeps are left to add up, since each reading is rounded to whole accesses.
  */
 static void close_reading(struct injector *cpu)
@@ -117,13 +117,11 @@ static void close_reading(struct injector *cpu)
 		     (!task_is_running(current) && account->run_ns >= MIN_PERIOD_NS);
 	struct reading reading = { .remote_share = READ_ONCE(cpu->job->remote_share) };
 
-	pmu_collect(&account->counts, cpu->since_ns);
-	if (!stops || account->counts.broken ||
-	    !pmu_sense(cpu->job, &account->counts, account->run_ns, &reading))
+	if (!call_mechanism(timing_of(cpu->job)->sensor, leave, cpu->job, account, cpu->since_ns,
+			    stops ? &reading : NULL))
 		return;
 	account_settle(cpu->job, account,
-		       account_charge(cpu->job, account, &reading, cpu->since_ns),
-		       COUNT_OVERHEAD_NS, 0);
+		       account_charge(cpu->job, account, &reading, cpu->since_ns), 0);
 	/* Only a tick makes it pay, and with a longer period none might come between two sleeps. */
 	account->period_ns = shortest_period(cpu->job);
 	account->gap_ns = model_gap(account->debt_ns);
@@ -142,8 +140,7 @@ static void leave(struct injector *cpu)
 		return;
 	count_run_time(cpu, ktime_get_ns());
 	if (account) {
-		if (cpu->job->uses_pmu)
-			close_reading(cpu);
+		close_reading(cpu);
 		if (current->flags & PF_EXITING)
 			account_bequeath(cpu->job, account);
 		account->backlog = link_leave(cpu->since_ns);
@@ -174,8 +171,8 @@ static void enter(struct injector *cpu, struct task_struct *task)
 	else
 		account->overdue = 0;
 	cpu->missed = account->overdue == MAX_OVERDUE;
-	if (cpu->job->uses_pmu)
-		pmu_collect(NULL, cpu->since_ns);
+	if (timing_of(cpu->job)->sensor->enter)
+		timing_of(cpu->job)->sensor->enter(cpu->since_ns);
 	link_enter(account->backlog, cpu->since_ns);
 
 	expires = cpu->since_ns + next_run_ns(account, account->debt_ns);
@@ -227,21 +224,23 @@ static void attached(void *data, struct cgroup *cgroup, const char *path, struct
 	schedule_work(&resync_work);
 }
 
-/* Returns false if the sensor is busy. Where a counter was off, the page tables stand in. */
-static bool sense(struct injector *cpu, struct pt_regs *regs, struct reading *reading)
+/* Returns false if neither the sensor nor its stand-in can tell now. */
+static bool sense(struct injector *cpu, unsigned long ip, struct reading *reading)
 {
-	struct account *account = cpu->account;
+	const struct sensor_ops *sensor = timing_of(cpu->job)->sensor, *other = sensor->stand_in;
 
-	if (cpu->job->uses_pmu) {
-		pmu_collect(&account->counts, cpu->since_ns);
-		if (pmu_sense(cpu->job, &account->counts, account->run_ns, reading))
-			return true;
-	}
-	if (!pagetable_sense(cpu->job, account, instruction_pointer(regs), reading))
+	if (sensor->sense(cpu->job, cpu->account, cpu->since_ns, ip, reading))
+		return true;
+	if (!other || !other->sense(cpu->job, cpu->account, cpu->since_ns, ip, reading))
 		return false;
-	if (cpu->job->uses_pmu)
-		job_count(cpu->job, COUNT_FALLBACK_NS, account->run_ns);
+	job_count(cpu->job, fallback_ns, cpu->account->run_ns);
 	return true;
+}
+
+static void count_overhead(struct injector *cpu, u64 owed_ns, u64 cost_ns)
+{
+	account_settle(cpu->job, cpu->account, owed_ns, cost_ns);
+	job_count(cpu->job, overhead_ns, cost_ns);
 }
 
 static u64 next_period(const struct injector *cpu, const struct reading *reading, u64 run_ns,
@@ -261,14 +260,16 @@ static u64 tick_in_user_mode(struct injector *cpu, struct pt_regs *regs, u64 int
 	struct account *account = cpu->account;
 	struct reading reading = { .remote_share = READ_ONCE(cpu->job->remote_share) };
 	u64 run_ns = account->run_ns;
-	bool reads = reading_is_due(account), sensed = reads && sense(cpu, regs, &reading);
+	bool reads = reading_is_due(account), sensed = reads && sense(cpu, regs->ip, &reading);
 	u64 owed = sensed ? account_charge(cpu->job, account, &reading, cpu->since_ns) : 0;
-	u64 heat_ns = heat_file_tick(cpu->job, account);
+	/* Pairs with timing_observe(). */
+	observer_t observer = smp_load_acquire(&timing_of(cpu->job)->observer);
+	u64 observer_ns = observer ? observer(cpu->job, account) : 0;
 	u64 link_ns = link_wait_ns(account->grain, cpu->since_ns), now = ktime_get_ns();
 	s64 due, piece;
 
-	account_settle(cpu->job, account, owed, COUNT_OVERHEAD_NS,
-		       reading.cost_ns + heat_ns + now - cpu->since_ns + interrupt_ns);
+	count_overhead(cpu, owed,
+		       reading.cost_ns + observer_ns + now - cpu->since_ns + interrupt_ns);
 	cpu->since_ns = now;
 	cpu->retry_ns = MIN_GAP_NS;
 	cpu->missed = false;
@@ -293,8 +294,7 @@ static u64 tick_in_user_mode(struct injector *cpu, struct pt_regs *regs, u64 int
 /* The thread may hold locks, or be changing its page tables: neither sense nor pay. */
 static u64 tick_in_kernel(struct injector *cpu)
 {
-	account_settle(cpu->job, cpu->account, 0, COUNT_OVERHEAD_NS,
-		       costs.enter_ns + costs.leave_ns);
+	count_overhead(cpu, 0, costs.tick_ns);
 	if (cpu->resumed) {
 		cpu->missed = true;
 		return MAX_PERIOD_NS;
@@ -321,8 +321,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	/* A tasklet that has not run by now was put off, and must not spin late. */
 	WRITE_ONCE(cpu->pay_until_ns, 0);
 	count_run_time(cpu, now);
-	wait = user ? tick_in_user_mode(cpu, regs, costs.enter_ns + costs.leave_ns)
-		    : tick_in_kernel(cpu);
+	wait = user ? tick_in_user_mode(cpu, regs, costs.tick_ns) : tick_in_kernel(cpu);
 	if (cpu->pay_until_ns)
 		tasklet_hi_schedule(&cpu->tasklet);
 	arm(cpu, cpu->since_ns + wait);
@@ -364,8 +363,9 @@ static void count_spin(struct injector *cpu, u64 spun)
 {
 	u64 paid = cpu->waits_for_link ? model_clamp(cpu->account->debt_ns, 0, spun) : spun;
 
-	account_settle(cpu->job, cpu->account, 0, COUNT_DELAY_NS, paid);
-	job_count(cpu->job, COUNT_LINK_WAIT_NS, spun - paid);
+	account_settle(cpu->job, cpu->account, 0, paid);
+	job_count(cpu->job, delay_ns, paid);
+	job_count(cpu->job, link_wait_ns, spun - paid);
 	link_note_stall(spun - paid);
 	trace_tieremu_delay(cpu->job, paid, spun - paid, cpu->account->debt_ns);
 }
@@ -408,21 +408,6 @@ static void pay(struct tasklet_struct *tasklet)
 	local_irq_enable();
 }
 
-/* With no @payer, the tables are charged to the current task's cgroup. */
-int inject_prepare(struct job *job, struct mem_cgroup *payer)
-{
-	unsigned int count = max(8 * num_online_cpus(), 256U);
-	struct mem_cgroup *writers = set_active_memcg(payer);
-	int error;
-
-	error = slots_init(&job->accounts, count, sizeof(struct account)) ?: pagetable_prepare(job);
-	set_active_memcg(writers);
-	if (error)
-		return refuse(ENOMEM, "no memory for the sensor's tables of %s; raise memory.max\n",
-			      job->path);
-	return 0;
-}
-
 /* The hooks are armed only while a job is timed. Call both under job_mutex. */
 int inject_get(void)
 {
@@ -459,7 +444,7 @@ static void __init find_tracepoint(struct tracepoint *point, void *unused)
 		attach_point = point;
 }
 
-int __init inject_init(void)
+static int __init inject_init(void)
 {
 	int i;
 
@@ -481,7 +466,7 @@ int __init inject_init(void)
 	return 0;
 }
 
-void inject_exit(void)
+static void inject_exit(void)
 {
 	int i;
 
@@ -495,3 +480,5 @@ void inject_exit(void)
 		tasklet_kill(&cpu->tasklet);
 	}
 }
+
+MECHANISM(inject) = { .init = inject_init, .exit = inject_exit };

@@ -64,16 +64,39 @@ struct sampler {
 	struct sample sample;
 };
 
+struct tables {
+	struct slots samplers;
+	struct flush_list __percpu *flush_lists;
+};
+
+/* The last sweep that a thread has seen, and when, by its clock_ns. */
+struct seen {
+	u64 sweep;
+	u64 at_ns;
+};
+
+extern struct mechanism_ops pagetable_ops;
+
+static struct tables *tables_of(const struct job *job)
+{
+	return job_state(job, &pagetable_ops);
+}
+
+static bool is_observed(const struct job *job)
+{
+	return READ_ONCE(timing_of(job)->observer);
+}
+
 /* The job's other processes compete for the same cache. */
 static void count_neighbours(struct job *job, struct sampler *sampler)
 {
+	const struct slots *samplers = &tables_of(job)->samplers;
 	unsigned int i;
 
 	sampler->others_hot_pages = 0;
 	sampler->others_set_pages = 0;
-	for (i = 0; i < 1U << job->samplers.bits; i++) {
-		struct sampler *other =
-			container_of(slot_at(&job->samplers, i), struct sampler, slot);
+	for (i = 0; i < 1U << samplers->bits; i++) {
+		struct sampler *other = container_of(slot_at(samplers, i), struct sampler, slot);
 
 		if (other == sampler ||
 		    time_after(jiffies, READ_ONCE(other->slot.used_at) + NEIGHBOUR_JIFFIES))
@@ -128,17 +151,17 @@ static u64 fill_supplies(struct job *job, struct sampler *sampler, const struct 
 	model_fill(&sampler->lines, model_lines(misses),
 		   DIV_ROUND_UP(native_ns, MAX_LINES_IN_FLIGHT), LINE_RESERVE_PERIODS);
 
-	job_count(job, COUNT_CACHED_ACCESSES, misses->cached);
-	job_count(job, COUNT_SATURATED_ACCESSES, misses->saturated);
-	job_count(job, COUNT_STREAMED_PAGES, misses->streamed_pages);
-	job_count(job, COUNT_OVERLAPPED_ACCESSES, misses->scattered - scattered + dropped);
+	job_count(job, cached_accesses, misses->cached);
+	job_count(job, saturated_accesses, misses->saturated);
+	job_count(job, streamed_pages, misses->streamed_pages);
+	job_count(job, overlapped_accesses, misses->scattered - scattered + dropped);
 	if (in_flight > SERIAL_IN_FLIGHT && in_flight < CROWDED_IN_FLIGHT)
-		job_count(job, COUNT_CROWDED_WAITS, scattered);
+		job_count(job, crowded_waits, scattered);
 	else
-		job_count(job, COUNT_CROWDED_WAITS, dropped);
-	job_count(job, COUNT_SKEWED_WAITS, scattered * model_skew(&sampler->means.remote) / WHOLE);
+		job_count(job, crowded_waits, dropped);
+	job_count(job, skewed_waits, scattered * model_skew(&sampler->means.remote) / WHOLE);
 	if (marginal)
-		job_count(job, COUNT_MARGINAL_WAITS, scattered + misses->cached);
+		job_count(job, marginal_waits, scattered + misses->cached);
 	return misses->scattered + bulk;
 }
 
@@ -169,15 +192,15 @@ static void weigh(struct job *job, struct sampler *sampler, const struct census 
 	misses = model_misses(&census->remote, &sampler->means.remote, set_share, hot_share);
 	reading->accesses = fill_supplies(job, sampler, &misses, new_pages,
 					  set > cache / 2 && set < MARGINAL_CACHES * cache);
-	job_count(job, COUNT_SAMPLES, census->remote.touched);
+	job_count(job, samples, census->remote.touched);
 	if (census->huge + set > cache)
-		job_count(job, COUNT_HUGE_SAMPLES, census->remote_huge);
+		job_count(job, huge_samples, census->remote_huge);
 
-	if (READ_ONCE(job->profiled)) {
-		job_count(job, COUNT_REMOTE_READ_BYTES, model_lines(&misses) * LINE_BYTES);
+	if (is_observed(job)) {
+		job_count(job, remote_read_bytes, model_lines(&misses) * LINE_BYTES);
 		model_note_touches(&sampler->means.local, &census->local);
 		misses = model_misses(&census->local, &sampler->means.local, set_share, hot_share);
-		job_count(job, COUNT_LOCAL_READ_BYTES, model_lines(&misses) * LINE_BYTES);
+		job_count(job, local_read_bytes, model_lines(&misses) * LINE_BYTES);
 	}
 	sampler->period_ns = model_is_swamped(&census->remote, cache)
 				     ? model_max(sampler->period_ns / 2, MIN_PERIOD_NS)
@@ -192,7 +215,7 @@ static void restart(struct job *job, struct sampler *sampler)
 	count_new_pages(sampler);
 	sampler->waits = (struct supply){};
 	sampler->lines = (struct supply){};
-	sampler->epoch = job->epoch;
+	sampler->epoch = timing_of(job)->epoch;
 	/* So that each thread flushes all of the pages. */
 	sampler->sweeps += HISTORY + 1;
 }
@@ -206,7 +229,7 @@ static void sweep(struct job *job, struct sampler *sampler, struct reading *read
 	reading->cost_ns = census.hits * costs.refill_ns;
 	weigh(job, sampler, &census, count_new_pages(sampler), reading);
 	sampler->grain_lines = census.grain * PAGE_LINES;
-	sampler->sample.with_local = READ_ONCE(job->profiled) || census.remote_huge ||
+	sampler->sample.with_local = is_observed(job) || census.remote_huge ||
 				     sampler->means.remote.touched / MEAN_SWEEPS >
 					     READ_ONCE(tiers.cache_bytes) >> FEW_PAGES_SHIFT;
 	if (++sampler->sweeps % PLACE_SWEEPS == 0)
@@ -214,12 +237,13 @@ static void sweep(struct job *job, struct sampler *sampler, struct reading *read
 }
 
 /* Threads that end early, or take turns, get there only together. */
-static bool sweep_is_due(const struct sampler *sampler, const struct account *account)
+static bool sweep_is_due(const struct sampler *sampler, struct account *account)
 {
+	const struct seen *seen = thread_state(account, &pagetable_sensor);
 	u64 at_once = min_t(u64, get_nr_threads(current), num_online_cpus());
 
-	if (account->sweep == sampler->sweeps &&
-	    account->clock_ns - account->sweep_seen_ns + EARLY_NS >= sampler->period_ns)
+	if (seen->sweep == sampler->sweeps &&
+	    account->clock_ns - seen->at_ns + EARLY_NS >= sampler->period_ns)
 		return true;
 	return sampler->waits.run_ns >= (2 * at_once - 1) * sampler->period_ns;
 }
@@ -242,33 +266,35 @@ static bool is_unlike(struct sampler *sampler, unsigned long ip)
  * Accessed bits belong to the address space, so its threads share one sampler. Whichever has run
  * for a period with no new sweep makes one. Returns false if another thread is at it.
  */
-bool pagetable_sense(struct job *job, struct account *account, unsigned long ip,
-		     struct reading *reading)
+static bool sense(struct job *job, struct account *account, u64 now, unsigned long ip,
+		  struct reading *reading)
 {
 	u64 native_ns = job_native_ns(job), key = current->mm->context.ctx_id;
-	struct flush_list *list = this_cpu_ptr(job->flush_lists);
+	struct seen *seen = thread_state(account, &pagetable_sensor);
+	struct tables *tables = tables_of(job);
+	struct flush_list *list = this_cpu_ptr(tables->flush_lists);
 	struct sampler *sampler;
 	struct slot *slot;
 	bool recycled;
 	u64 sweeps;
 
-	slot = slot_claim(&job->samplers, key, &recycled);
+	slot = slot_claim(&tables->samplers, key, &recycled);
 	if (!slot)
 		return false;
 	sampler = container_of(slot, struct sampler, slot);
 	if (recycled) {
-		memset_after(sampler, 0, slot);
+		slot_clear(&tables->samplers, slot);
 		sample_init(&sampler->sample);
-		sampler->sample.with_local = READ_ONCE(job->profiled);
+		sampler->sample.with_local = is_observed(job);
 		sampler->period_ns = MIN_PERIOD_NS;
-		job_count(job, COUNT_UNSENSED_NS, min(account->run_ns, account->period_ns));
+		job_count(job, unsensed_ns, min(account->run_ns, account->period_ns));
 	}
 
 	if (is_unlike(sampler, ip))
-		job_count(job, COUNT_UNLIKE_NS, account->run_ns);
+		job_count(job, unlike_ns, account->run_ns);
 	sampler->waits.run_ns += account->run_ns;
 	sampler->lines.run_ns += account->run_ns;
-	if (sampler->epoch != job->epoch)
+	if (sampler->epoch != timing_of(job)->epoch)
 		restart(job, sampler);
 	else if (sweep_is_due(sampler, account))
 		sweep(job, sampler, reading);
@@ -281,14 +307,14 @@ bool pagetable_sense(struct job *job, struct account *account, unsigned long ip,
 			model_ratio(sampler->means.remote_data, sampler->means.data);
 
 	/* After an exec, the thread's count is that of another sampler. */
-	sweeps = recycled ? HISTORY + 1 : sampler->sweeps - account->sweep;
+	sweeps = recycled ? HISTORY + 1 : sampler->sweeps - seen->sweep;
 	if (sweeps) {
 		sample_list_cleared(&sampler->sample, sweeps, list);
-		account->sweep = sampler->sweeps;
-		account->sweep_seen_ns = account->clock_ns;
+		seen->sweep = sampler->sweeps;
+		seen->at_ns = account->clock_ns;
 	}
-	reading->next_ns = sampler->period_ns -
-			   min(account->clock_ns - account->sweep_seen_ns, sampler->period_ns - 1);
+	reading->next_ns =
+		sampler->period_ns - min(account->clock_ns - seen->at_ns, sampler->period_ns - 1);
 	slot_release(slot);
 
 	if (sweeps)
@@ -296,11 +322,37 @@ bool pagetable_sense(struct job *job, struct account *account, unsigned long ip,
 	return true;
 }
 
-int pagetable_prepare(struct job *job)
+static int make_tables(struct job *job)
 {
-	if (!job->flush_lists)
-		job->flush_lists = alloc_percpu_gfp(struct flush_list, GFP_JOB_TABLE);
-	if (!job->flush_lists)
+	struct tables *tables = tables_of(job);
+
+	if (!tables->flush_lists)
+		tables->flush_lists = alloc_percpu_gfp(struct flush_list, GFP_JOB_TABLE);
+	if (!tables->flush_lists)
 		return -ENOMEM;
-	return slots_init(&job->samplers, max(4 * num_online_cpus(), 64U), sizeof(struct sampler));
+	return slots_init(&tables->samplers, max(4 * num_online_cpus(), 64U),
+			  sizeof(struct sampler));
 }
+
+static void free_tables(struct job *job)
+{
+	slots_free(&tables_of(job)->samplers);
+	free_percpu(tables_of(job)->flush_lists);
+}
+
+struct sensor_ops pagetable_sensor __ro_after_init = {
+	.name = "pagetable",
+	.needs_small_pages = true,
+	.thread_bytes = sizeof(struct seen),
+	.make_tables = make_tables,
+	.sense = sense,
+};
+
+static int __init pagetable_init(void)
+{
+	return sensor_register(&pagetable_sensor);
+}
+
+MECHANISM(pagetable) = { .init = pagetable_init,
+			 .job_bytes = sizeof(struct tables),
+			 .free = free_tables };

@@ -3,11 +3,15 @@
  * The sensor that reads performance counters. The events come from userspace as raw attributes, so
  * this knows no CPU. They are pinned on the jobs' CPUs alone, and are read at each context switch,
  * so a thread is charged only its own.
+ *
+ * A CPU's counters and their users change under job_mutex with the hotplug lock read, or in that
+ * CPU's hotplug callbacks. It reads them with interrupts off, which their release waits for.
  */
 #include <linux/cpu.h>
 #include <linux/perf_event.h>
 
-#include "tieremu.h"
+#include "delay/delay.h"
+#include "formula.h"
 
 static const char *const role_names[NR_PMU_ROLES] = { PMU_ROLE_NAMES };
 
@@ -40,6 +44,26 @@ struct counters {
 
 static DEFINE_PER_CPU(struct counters, cpu_counters);
 
+/* A thread's, since its last reading. */
+struct pmu_counts {
+	u64 events[NR_PMU_ROLES];
+	/* The time that they cover. */
+	u64 ns;
+	/* A counter was off for some of it. */
+	bool broken;
+	/* Exposed time that came to no whole wait. */
+	u64 spare_ns;
+};
+
+struct pmu_job {
+	bool is_user;
+	/* Where it has taken the counters. */
+	cpumask_t cpus;
+};
+
+extern struct mechanism_ops pmu_ops;
+static struct sensor_ops pmu_sensor;
+
 /* Other kinds patch the kernel when they are made, which would deadlock in a hotplug callback. */
 static bool is_counter(const struct event_codes *event)
 {
@@ -49,7 +73,7 @@ static bool is_counter(const struct event_codes *event)
 }
 
 /* Takes entries of "ROLE TYPE CONFIG CONFIG1 CONFIG2 BP_TYPE", in hex, one a line; or none. */
-int pmu_set_events(char *text)
+static int pmu_set_events(char *text)
 {
 	struct event_codes next[NR_PMU_ROLES] = {};
 	unsigned long given = 0;
@@ -87,7 +111,7 @@ int pmu_set_events(char *text)
 	return 0;
 }
 
-ssize_t pmu_show_events(char *page)
+static ssize_t pmu_show_events(char *page)
 {
 	char *end = page;
 	int role;
@@ -99,7 +123,7 @@ ssize_t pmu_show_events(char *page)
 	return end - page;
 }
 
-int pmu_set_formula(char *text)
+static int pmu_set_formula(char *text)
 {
 	struct formula next;
 	char more;
@@ -119,19 +143,25 @@ int pmu_set_formula(char *text)
 	return 0;
 }
 
-ssize_t pmu_show_formula(char *page)
+static ssize_t pmu_show_formula(char *page)
 {
 	return sprintf(page, "%u %u %u %u\n", formula.demand_hidden_ns, formula.stream_hidden_ns,
 		       formula.load_hidden_ns, formula.lines_in_flight);
 }
 
-bool pmu_counts_local(void)
+TEXT_FILE(pmu_events, pmu_show_events, pmu_set_events);
+TEXT_FILE(pmu_formula, pmu_show_formula, pmu_set_formula);
+
+static int check_roles(const struct job_settings *settings)
 {
-	return roles &
-	       (roles & PMU_STALLS ? PMU_ROLE(LOCAL) | PMU_ROLE(LOCAL_LINES) : PMU_ROLE(LOCAL));
+	unsigned long local = PMU_ROLE(LOCAL) | (roles & PMU_STALLS ? PMU_ROLE(LOCAL_LINES) : 0);
+
+	if (settings->charge_local && !(roles & local))
+		return refuse(EINVAL, "no pmu event counts the local tier; use pagetable\n");
+	return 0;
 }
 
-bool pmu_has_events(void)
+static bool pmu_has_events(void)
 {
 	return READ_ONCE(roles);
 }
@@ -181,8 +211,7 @@ static int stop_counters(unsigned int cpu)
 	return 0;
 }
 
-/* The counters exist only while a job is timed by them. Call both under job_mutex. */
-int pmu_get(void)
+static int become_user(struct pmu_job *state)
 {
 	if (!users) {
 		hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "tieremu/pmu:online",
@@ -191,45 +220,52 @@ int pmu_get(void)
 			return hotplug_state;
 	}
 	users++;
+	state->is_user = true;
 	return 0;
 }
 
-void pmu_put(void)
+/* Those of its cpuset, which may have grown. Others on the machine keep theirs. */
+static int take_counters(struct job *job)
 {
-	if (!--users)
-		cpuhp_remove_state_nocalls(hotplug_state);
+	struct pmu_job *state = job_state(job, &pmu_ops);
+	cpumask_var_t cpus;
+	int error, cpu;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	error = job_read_cpus(job, cpus) ?: state->is_user ? 0 : become_user(state);
+	if (!error) {
+		cpus_read_lock();
+		for_each_cpu_and(cpu, cpus, cpu_possible_mask)
+			if (!cpumask_test_and_set_cpu(cpu, &state->cpus) &&
+			    !per_cpu(cpu_counters, cpu).users++ && cpu_online(cpu))
+				start_counters(cpu);
+		cpus_read_unlock();
+	}
+	free_cpumask_var(cpus);
+	return error;
 }
 
-/* Adds @cpus to those that a job has @taken. Call both between pmu_get() and pmu_put(). */
-void pmu_take_cpus(struct cpumask *taken, const struct cpumask *cpus)
+static void release_counters(struct job *job)
 {
-	unsigned int cpu;
+	struct pmu_job *state = job_state(job, &pmu_ops);
+	int cpu;
 
 	cpus_read_lock();
-	for_each_cpu_and(cpu, cpus, cpu_possible_mask)
-		if (!cpumask_test_and_set_cpu(cpu, taken) && !per_cpu(cpu_counters, cpu).users++ &&
-		    cpu_online(cpu))
-			start_counters(cpu);
-	cpus_read_unlock();
-}
-
-void pmu_release_cpus(struct cpumask *taken)
-{
-	unsigned int cpu;
-
-	cpus_read_lock();
-	for_each_cpu(cpu, taken)
+	for_each_cpu(cpu, &state->cpus)
 		if (!--per_cpu(cpu_counters, cpu).users)
 			stop_counters(cpu);
 	cpus_read_unlock();
-	cpumask_clear(taken);
+	if (state->is_user && !--users)
+		cpuhp_remove_state_nocalls(hotplug_state);
+	memset(state, 0, sizeof(*state));
 }
 
 /*
  * Adds what this CPU has counted since the last call to @counts, or drops it if that is NULL. Call
  * with interrupts off. A pinned event that found no counter is inactive, and that is not a zero.
  */
-void pmu_collect(struct pmu_counts *counts, u64 now)
+static void pmu_collect(struct pmu_counts *counts, u64 now)
 {
 	struct counters *counters = this_cpu_ptr(&cpu_counters);
 	bool active = roles;
@@ -280,10 +316,9 @@ static struct core_counts counts_of(const struct job *job, const struct pmu_coun
 	return core;
 }
 
-/*
- * Uses up @counts, which cover @run_ns of the thread's own time. Returns false if they are unsound.
- */
-bool pmu_sense(struct job *job, struct pmu_counts *counts, u64 run_ns, struct reading *reading)
+/* Uses up @counts, which cover @run_ns of the thread's time. Returns false if they are unsound. */
+static bool use_counts(struct job *job, struct pmu_counts *counts, u64 run_ns,
+		       struct reading *reading)
 {
 	u64 extra_ns = READ_ONCE(job->settings.extra_latency_ns), exposed_ns = counts->spare_ns;
 	bool sound = !counts->broken && (!(roles & PMU_STALLS) || counts->events[PMU_CYCLES]);
@@ -304,9 +339,56 @@ bool pmu_sense(struct job *job, struct pmu_counts *counts, u64 run_ns, struct re
 				    ? core.events[PMU_REMOTE]
 				    : reading->lines;
 	if (!(roles & PMU_STALLS)) {
-		job_count(job, COUNT_CROWDED_WAITS, reading->waits);
-		job_count(job, COUNT_OVERLAPPED_ACCESSES,
+		job_count(job, crowded_waits, reading->waits);
+		job_count(job, overlapped_accesses,
 			  reading->accesses - min(reading->accesses, reading->waits));
 	}
 	return true;
 }
+
+static void enter(u64 now)
+{
+	pmu_collect(NULL, now);
+}
+
+/* Counts that are broken are left for a tick, which can ask the stand-in. */
+static bool leave(struct job *job, struct account *account, u64 now, struct reading *last)
+{
+	struct pmu_counts *counts = thread_state(account, &pmu_sensor);
+
+	pmu_collect(counts, now);
+	return last && !counts->broken && use_counts(job, counts, account->run_ns, last);
+}
+
+static bool sense(struct job *job, struct account *account, u64 now, unsigned long ip,
+		  struct reading *reading)
+{
+	struct pmu_counts *counts = thread_state(account, &pmu_sensor);
+
+	pmu_collect(counts, now);
+	return use_counts(job, counts, account->run_ns, reading);
+}
+
+static struct sensor_ops pmu_sensor __ro_after_init = {
+	.name = "pmu",
+	.stand_in = &pagetable_sensor,
+	.thread_bytes = sizeof(struct pmu_counts),
+	.is_ready = pmu_has_events,
+	.check = check_roles,
+	.start = take_counters,
+	.stop = release_counters,
+	.enter = enter,
+	.leave = leave,
+	.sense = sense,
+};
+
+static int __init pmu_init(void)
+{
+	return sensor_register(&pmu_sensor);
+}
+
+MECHANISM(pmu) = {
+	.init = pmu_init,
+	.files = FILES(&root_attr_pmu_events, &root_attr_pmu_formula),
+	.job_bytes = sizeof(struct pmu_job),
+};

@@ -6,7 +6,7 @@
 #include <linux/stop_machine.h>
 #include <linux/user-return-notifier.h>
 
-#include "tieremu.h"
+#include "delay/delay.h"
 
 #ifdef CONFIG_USER_RETURN_NOTIFIER
 static void returned(struct user_return_notifier *notifier)

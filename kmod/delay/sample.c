@@ -47,21 +47,21 @@ static u64 watched_pages(const struct sample *sample, const struct page_range *r
  */
 static bool change_range(const struct page_range *range, u64 pages, pteval_t to, u64 *changed)
 {
-	struct huge_page huge;
+	struct leaf huge;
 	unsigned int i;
 	pte_t *ptes;
-	pmd_t pmd;
 
 	*changed = 0;
 	if (!pages)
 		return true;
 	if (range->huge) {
-		if (!find_huge(range->address, &huge))
+		huge = find_leaf(range->address);
+		if (!is_huge(&huge))
 			return false;
 		*changed = change_huge_accessed(&huge, to);
 		return true;
 	}
-	ptes = find_ptes(range->address, &pmd);
+	ptes = find_ptes(range->address);
 	for_each_page(i, ptes ? pages : 0)
 		if (change_accessed(&ptes[i], to))
 			*changed |= BIT_ULL(i);
@@ -92,21 +92,21 @@ static void note_page(const struct job *job, struct page_range *range, unsigned 
 /* Notes where those of @pages are that are mapped. */
 static void locate(const struct job *job, struct page_range *range, u64 pages)
 {
-	struct huge_page huge;
+	struct leaf huge;
 	unsigned int i;
 	pte_t *ptes;
-	pmd_t pmd;
 
 	range->present &= ~pages;
 	range->remote &= ~pages;
 	range->data &= ~pages;
 	range->writable &= ~pages;
 	if (range->huge) {
-		if (find_huge(range->address, &huge))
+		huge = find_leaf(range->address);
+		if (is_huge(&huge))
 			note_page(job, range, 0, huge.value & ~_PAGE_PAT_LARGE);
 		return;
 	}
-	ptes = find_ptes(range->address, &pmd);
+	ptes = find_ptes(range->address);
 	for_each_page(i, ptes ? pages : 0) {
 		pteval_t entry = READ_ONCE(ptes[i].pte);
 
@@ -202,25 +202,25 @@ static bool choose(const struct sample *sample, unsigned long block, unsigned in
 	unsigned long start = block << sample->shift, size = BIT(sample->shift);
 	unsigned int width = choose_width(sample);
 	unsigned long page = dice << (sample->shift - PAGE_SHIFT) >> 32;
-	struct huge_page huge;
-	pmd_t pmd;
+	struct leaf leaf;
 
 	*range = (struct page_range){ .address = start + round_down(page, RANGE_PAGES) * PAGE_SIZE,
 				      .lap = lap };
 	if (range->address >= TASK_SIZE_MAX)
 		return false;
-	if (find_ptes(range->address, &pmd)) {
+	leaf = find_leaf(range->address);
+	if (leaf.size == PAGE_SIZE) {
 		range->chosen = GENMASK_ULL(width - 1, 0) << round_down(page % RANGE_PAGES, width);
 		range->weight = size / PAGE_SIZE / width;
 		return true;
 	}
 	/* A huge page has one bit, so only the first of its blocks watches it. */
-	if (!find_huge(range->address, &huge) || !IS_ALIGNED(start, huge.size))
+	if (!is_huge(&leaf) || !IS_ALIGNED(start, leaf.size))
 		return false;
-	range->address = round_down(range->address, huge.size);
+	range->address = round_down(range->address, leaf.size);
 	range->huge = true;
 	range->chosen = 1;
-	range->weight = max(size, huge.size) / PAGE_SIZE;
+	range->weight = max(size, leaf.size) / PAGE_SIZE;
 	return true;
 }
 
@@ -234,7 +234,7 @@ static struct page_range *range_at(struct sample *sample, unsigned long address)
 	return NULL;
 }
 
-static struct page_range *add_range(struct sample *sample, const struct page_range *range)
+static struct page_range *watch_range(struct sample *sample, const struct page_range *range)
 {
 	if (sample->nr_ranges == MAX_RANGES)
 		return NULL;
@@ -242,33 +242,11 @@ static struct page_range *add_range(struct sample *sample, const struct page_ran
 	return &sample->ranges[sample->nr_ranges++];
 }
 
-/*
- * Moves @address over holes, in a table whose entries each map 2^@shift bytes, and says whether it
- * came to a page table or a huge page. At most four deep.
- */
-static bool skip_holes(unsigned long *address, const unsigned long *table, unsigned int shift,
-		       int *budget)
-{
-	unsigned int i = *address >> shift & (PTRS_PER_PMD - 1);
-
-	for (; i < PTRS_PER_PMD && *address < TASK_SIZE_MAX && (*budget)-- > 0; i++) {
-		unsigned long entry = READ_ONCE(table[i]);
-
-		if (!(entry & _PAGE_PRESENT))
-			*address = ((*address >> shift) + 1) << shift;
-		else if (shift == PMD_SHIFT || entry & _PAGE_PSE ||
-			 skip_holes(address, __va(entry & PTE_PFN_MASK),
-				    shift - (PUD_SHIFT - PMD_SHIFT), budget))
-			return true;
-	}
-	return false;
-}
-
 /* Moves @address past the next block that has page tables. Returns false if it came to none. */
 static bool next_block(const struct sample *sample, unsigned long *address, unsigned long *block,
 		       int *budget)
 {
-	if (!skip_holes(address, (const unsigned long *)current->mm->pgd, PGDIR_SHIFT, budget))
+	if (!skip_holes(address, NULL, budget))
 		return false;
 	*block = *address >> sample->shift;
 	*address = (*block + 1) << sample->shift;
@@ -289,7 +267,7 @@ static void search(struct job *job, struct sample *sample)
 		if (!choose(sample, block, sample->lap - !passed, &choice) ||
 		    range_at(sample, choice.address))
 			continue;
-		range = add_range(sample, &choice);
+		range = watch_range(sample, &choice);
 		if (range)
 			note_new(sample, range, adopt(job, sample, range));
 	}
@@ -324,7 +302,7 @@ static void redraw(struct job *job, struct sample *sample)
 		if (!choose(sample, block, sample->lap, &choice))
 			continue;
 		choice.waiting = HISTORY;
-		range = range_at(sample, choice.address) ?: add_range(sample, &choice);
+		range = range_at(sample, choice.address) ?: watch_range(sample, &choice);
 	}
 	if (range) {
 		range->lap = sample->lap;

@@ -5,7 +5,7 @@
 
 #include <linux/mm.h>
 
-#include "tieremu.h"
+#include "delay/delay.h"
 #include "delay/touch_model.h"
 
 #define MAX_RANGES 256
@@ -15,8 +15,7 @@ struct page_range {
 	unsigned long address;
 	/* How many small pages of the address space each one here stands for. */
 	u64 weight;
-	/* The pages to watch; those of them that are mapped; and which are remote, hold no code,
-	 * and are writable. */
+	/* The pages to watch; those that are mapped; and those remote, with no code, writable. */
 	u64 chosen;
 	u64 present;
 	u64 remote;

@@ -7,7 +7,8 @@
 #include <linux/log2.h>
 #include <linux/slab.h>
 
-#include "tieremu.h"
+#include "core/base.h"
+#include "delay/slots.h"
 
 #define PROBES 8
 
@@ -56,6 +57,11 @@ struct slot *slot_claim(struct slots *slots, u64 key, bool *recycled)
 	*recycled = best->key != key;
 	WRITE_ONCE(best->key, key);
 	return best;
+}
+
+void slot_clear(const struct slots *slots, struct slot *slot)
+{
+	memset(slot + 1, 0, slots->record_size - sizeof(*slot));
 }
 
 void slot_release(struct slot *slot)

@@ -22,6 +22,7 @@ struct slots {
 int slots_init(struct slots *slots, unsigned int count, size_t record_size);
 void slots_free(struct slots *slots);
 struct slot *slot_claim(struct slots *slots, u64 key, bool *recycled);
+void slot_clear(const struct slots *slots, struct slot *slot);
 void slot_release(struct slot *slot);
 
 static inline struct slot *slot_at(const struct slots *slots, unsigned int index)

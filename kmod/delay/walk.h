@@ -11,66 +11,38 @@
 #include <asm/invpcid.h>
 #include <asm/tlbflush.h>
 
-#include "tieremu.h"
+#include "core/mechanism.h"
 
-/* The PUD entry for @address, or NULL. Each level is read once, and descended from the copy. */
-static inline pud_t *find_pud(unsigned long address)
-{
-	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
-	p4d_t *p4dp, p4d;
-
-	if (!(pgd_val(pgd) & _PAGE_PRESENT))
-		return NULL;
-	p4dp = p4d_offset_lockless(pgdp, pgd, address);
-	p4d = READ_ONCE(*p4dp);
-	if (!(p4d_val(p4d) & _PAGE_PRESENT))
-		return NULL;
-	return pud_offset_lockless(p4dp, p4d, address);
-}
-
-/* The PMD entry for @address, or NULL. @pud gets the entry above it. */
-static inline pmd_t *find_pmd(unsigned long address, pud_t *pud)
-{
-	pud_t *pudp = find_pud(address);
-
-	*pud = pudp ? READ_ONCE(*pudp) : __pud(0);
-	if ((pud_val(*pud) & (_PAGE_PRESENT | _PAGE_PSE)) != _PAGE_PRESENT)
-		return NULL;
-	return pmd_offset_lockless(pudp, *pud, address);
-}
-
-/* The PTE for @address, or NULL. @pmd gets the entry above it. */
-static inline pte_t *find_ptes(unsigned long address, pmd_t *pmd)
-{
-	pud_t pud;
-	pmd_t *pmdp = find_pmd(address, &pud);
-
-	*pmd = pmdp ? READ_ONCE(*pmdp) : __pmd(0);
-	if ((pmd_val(*pmd) & (_PAGE_PRESENT | _PAGE_PSE)) != _PAGE_PRESENT)
-		return NULL;
-	return pte_offset_kernel(pmd, address);
-}
-
-struct huge_page {
+/* The entry at which the way to an address ends: a PTE, a huge page's, or one that is absent. */
+struct leaf {
 	unsigned long *entry;
-	/* What the entry held. */
+	/* What it held, and the bytes that it stands for. */
 	unsigned long value;
 	unsigned long size;
 };
 
-static inline bool find_huge(unsigned long address, struct huge_page *huge)
-{
-	pud_t pud;
-	pmd_t *pmdp = find_pmd(address, &pud);
+struct leaf find_leaf(unsigned long address);
+/*
+ * Moves @address over holes, and says whether it came to a page table or a huge page. If so, @end,
+ * unless NULL, is put after that and any neighbours. Each entry that is read takes one of @budget.
+ */
+bool skip_holes(unsigned long *address, unsigned long *end, int *budget);
 
-	huge->entry = pmdp ? (unsigned long *)pmdp : (unsigned long *)find_pud(address);
-	huge->value = huge->entry ? READ_ONCE(*huge->entry) : 0;
-	huge->size = pmdp ? PMD_SIZE : PUD_SIZE;
-	return (huge->value & (_PAGE_PRESENT | _PAGE_PSE)) == (_PAGE_PRESENT | _PAGE_PSE);
+/* The PTE for @address, and those after it; or NULL. */
+static inline pte_t *find_ptes(unsigned long address)
+{
+	struct leaf leaf = find_leaf(address);
+
+	return leaf.size == PAGE_SIZE ? (pte_t *)leaf.entry : NULL;
+}
+
+static inline bool is_huge(const struct leaf *leaf)
+{
+	return leaf->size > PAGE_SIZE && leaf->value & _PAGE_PRESENT;
 }
 
 /* As change_accessed(). It does nothing if the page has been split or moved since it was found. */
-static inline bool change_huge_accessed(const struct huge_page *huge, unsigned long to)
+static inline bool change_huge_accessed(const struct leaf *huge, unsigned long to)
 {
 	return (huge->value & _PAGE_ACCESSED) != to &&
 	       cmpxchg(huge->entry, huge->value, huge->value ^ _PAGE_ACCESSED) == huge->value;

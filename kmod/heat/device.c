@@ -12,8 +12,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "uapi.h"
-#include "tieremu.h"
+#include "heat/heat.h"
 
 #define ROUNDS_PER_CPU 32
 
@@ -28,7 +27,15 @@ struct heat {
 	void *buffer;
 };
 
-void heat_free(struct heat *heat)
+extern struct mechanism_ops heat_ops;
+
+/* Holds NULL until the job is first profiled. */
+static struct heat **heat_of(const struct job *job)
+{
+	return job_state(job, &heat_ops);
+}
+
+static void heat_free(struct heat *heat)
 {
 	if (!heat)
 		return;
@@ -77,32 +84,31 @@ static bool may_see_current(kuid_t user)
 	       current_is_dumpable();
 }
 
-/* For the timer, in user mode. Returns what it will cost the thread after the tick. */
-u64 heat_file_tick(struct job *job, struct account *account)
+static u64 observe(struct job *job, struct account *account)
 {
-	/* Pairs with job_set_profiled(). */
-	if (!smp_load_acquire(&job->profiled) || !may_see_current(job->heat->user))
-		return 0;
-	return heat_tick(job, &job->heat->panels, account);
+	struct heat *heat = *heat_of(job);
+
+	return may_see_current(heat->user) ? heat_tick(job, &heat->panels, account) : 0;
 }
 
 /* For the timer. */
-void heat_file_add(struct job *job, struct heat_round *round)
+void heat_add(struct job *job, struct heat_round *round)
 {
-	struct heat *heat = job->heat;
+	struct heat *heat = *heat_of(job);
 
 	round->pid = task_tgid_nr_ns(current, heat->pids);
 	raw_spin_lock(&heat->add_lock);
 	if (kfifo_avail(&heat->queue) >= sizeof(*round))
 		kfifo_in(&heat->queue, round, sizeof(*round));
 	else
-		job_count(job, COUNT_LOST_ROUNDS, 1);
+		job_count(job, lost_rounds, 1);
 	raw_spin_unlock(&heat->add_lock);
 }
 
 static int choose_job(struct file *file, kuid_t user, const char *path)
 {
 	struct job *job = job_on(path);
+	struct heat *heat;
 	int error;
 
 	/* The file is handed to a user, who must not point it at another job. */
@@ -111,19 +117,19 @@ static int choose_job(struct file *file, kuid_t user, const char *path)
 	if (!job || job->paged)
 		return refuse(ENOENT, "no direct job runs on %s; give its cgroup file's text\n",
 			      path);
-	if (job->profiled)
+	if (timing_of(job)->observer)
 		return refuse(EBUSY, "the job on %s is being profiled; wait for that\n", path);
-	if (!job->heat)
-		job->heat = heat_create(job);
-	if (!job->heat)
+	heat = *heat_of(job) ?: heat_create(job);
+	if (!heat)
 		return -ENOMEM;
+	WRITE_ONCE(*heat_of(job), heat);
 	/* The ticks that still worked for the last reader end first. */
 	synchronize_rcu();
-	kfifo_reset(&job->heat->queue);
-	job->heat->user = user;
-	put_pid_ns(job->heat->pids);
-	job->heat->pids = get_pid_ns(task_active_pid_ns(current));
-	error = job_set_profiled(job, true);
+	kfifo_reset(&heat->queue);
+	heat->user = user;
+	put_pid_ns(heat->pids);
+	heat->pids = get_pid_ns(task_active_pid_ns(current));
+	error = timing_observe(job, observe);
 	if (error)
 		return error;
 	config_item_get(&job->item);
@@ -165,11 +171,12 @@ static ssize_t heat_read(struct file *file, char __user *to, size_t count, loff_
 	if (!round)
 		return -ENOMEM;
 	while (!error && count - done >= sizeof(*round)) {
+		struct heat *heat = *heat_of(job);
 		bool taken;
 
-		mutex_lock(&job->heat->read_mutex);
-		taken = kfifo_out(&job->heat->queue, round, sizeof(*round));
-		mutex_unlock(&job->heat->read_mutex);
+		mutex_lock(&heat->read_mutex);
+		taken = kfifo_out(&heat->queue, round, sizeof(*round));
+		mutex_unlock(&heat->read_mutex);
 		if (!taken)
 			break;
 		if (copy_to_user(to + done, round, sizeof(*round)))
@@ -194,7 +201,7 @@ static int heat_release(struct inode *inode, struct file *file)
 	if (!job)
 		return 0;
 	mutex_lock(&job_mutex);
-	job_set_profiled(job, false);
+	timing_observe(job, NULL);
 	mutex_unlock(&job_mutex);
 	config_item_put(&job->item);
 	return 0;
@@ -215,12 +222,24 @@ static struct miscdevice heat_device = {
 	.mode = 0600,
 };
 
-int __init heat_file_init(void)
+static int __init heat_init(void)
 {
 	return misc_register(&heat_device);
 }
 
-void heat_file_exit(void)
+static void heat_exit(void)
 {
 	misc_deregister(&heat_device);
 }
+
+static void free_heat_of(struct job *job)
+{
+	heat_free(*heat_of(job));
+}
+
+MECHANISM(heat) = {
+	.init = heat_init,
+	.exit = heat_exit,
+	.job_bytes = sizeof(struct heat *),
+	.free = free_heat_of,
+};

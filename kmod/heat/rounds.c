@@ -6,8 +6,8 @@
  */
 #include <linux/hash.h>
 
-#include "uapi.h"
 #include "delay/walk.h"
+#include "heat/heat.h"
 
 #define PANEL_PAGES 4096
 #define FIRST_WINDOW_NS (8 * NSEC_PER_MSEC)
@@ -79,32 +79,13 @@ static void add_span(struct spans *spans, unsigned long start, unsigned long end
 	spans->at[spans->count++].end = end;
 }
 
-/* Goes on from the cursor, in a table whose entries each map 2^@shift bytes. At most four deep. */
-static void scan(struct panel *panel, const unsigned long *table, unsigned int shift, int *budget)
-{
-	unsigned int i = panel->cursor >> shift & (PTRS_PER_PMD - 1);
-
-	for (; i < PTRS_PER_PMD && panel->cursor < TASK_SIZE_MAX && (*budget)-- > 0; i++) {
-		unsigned long entry = READ_ONCE(table[i]);
-		unsigned long end = ((panel->cursor >> shift) + 1) << shift;
-
-		if (!(entry & _PAGE_PRESENT)) {
-			panel->cursor = end;
-		} else if (shift == PMD_SHIFT || entry & _PAGE_PSE) {
-			add_span(&panel->found, panel->cursor, end, budget);
-			panel->cursor = end;
-		} else {
-			scan(panel, __va(entry & PTE_PFN_MASK), shift - (PUD_SHIFT - PMD_SHIFT),
-			     budget);
-		}
-	}
-}
-
 static void renew_spans(struct panel *panel)
 {
 	int budget = SCAN_BUDGET;
+	unsigned long end;
 
-	scan(panel, (const unsigned long *)current->mm->pgd, PGDIR_SHIFT, &budget);
+	for (; skip_holes(&panel->cursor, &end, &budget); panel->cursor = end)
+		add_span(&panel->found, panel->cursor, end, &budget);
 	if (panel->cursor < TASK_SIZE_MAX)
 		return;
 	panel->known = panel->found;
@@ -115,32 +96,20 @@ static void renew_spans(struct panel *panel)
 /* Takes anonymous and shared memory, as the footprint does. */
 static void add_probe(struct heat_round *round, unsigned long address)
 {
-	unsigned long pfn;
+	struct leaf leaf = find_leaf(address);
+	bool huge = is_huge(&leaf);
 	struct page *page;
 	u64 flags = 0;
-	pud_t pud;
-	pmd_t pmd;
-	pte_t *entry = find_ptes(address, &pmd);
 
-	if (entry) {
-		pte_t pte = READ_ONCE(*entry);
-
-		if ((pte_val(pte) & (_PAGE_PRESENT | _PAGE_SPECIAL)) != _PAGE_PRESENT)
-			return;
-		pfn = pte_pfn(pte);
-	} else if (pmd_val(pmd) & _PAGE_PRESENT) {
-		pfn = pmd_pfn(pmd);
-	} else if (!find_pmd(address, &pud) && pud_val(pud) & _PAGE_PRESENT) {
-		pfn = pud_pfn(pud);
-	} else {
+	if (!huge && (leaf.value & (_PAGE_PRESENT | _PAGE_SPECIAL)) != _PAGE_PRESENT)
 		return;
-	}
-	page = pfn_to_online_page(pfn);
-	if (!page || (entry && !page_is_swap_backed(page)))
+	/* The lowest bits of a huge page's address are flags. */
+	page = pfn_to_online_page(PHYS_PFN(leaf.value & PTE_PFN_MASK & -leaf.size));
+	if (!page || (!huge && !page_is_swap_backed(page)))
 		return;
-	if (!entry)
+	if (huge)
 		flags = PROBE_HUGE;
-	else if (change_accessed(entry, 0))
+	else if (change_accessed((pte_t *)leaf.entry, 0))
 		flags = PROBE_CLEARED;
 	if (is_remote(page_to_nid(page)))
 		flags |= PROBE_REMOTE;
@@ -198,8 +167,8 @@ static void open_window(struct panel *panel, struct account *account)
 		if (is_watched(panel, round->probes[i]))
 			flush_page(round->probes[i] & ~PROBE_FLAGS);
 	panel->window_start_ns = account->clock_ns;
-	account->window_end_ns = account->clock_ns + (FIRST_WINDOW_NS >> 2 * panel->window) +
-				 costs.enter_ns + costs.leave_ns;
+	account->window_end_ns =
+		account->clock_ns + (FIRST_WINDOW_NS >> 2 * panel->window) + costs.tick_ns;
 }
 
 /* Returns the pages that were touched. */
@@ -209,12 +178,11 @@ static unsigned int close_window(struct panel *panel, const struct account *acco
 	struct heat_round *round = &panel->round;
 	unsigned int i, hits = 0;
 	pte_t *entry;
-	pmd_t pmd;
 
 	for (i = 0; i < round->count; i++) {
 		if (!is_watched(panel, round->probes[i]))
 			continue;
-		entry = find_ptes(round->probes[i] & ~PROBE_FLAGS, &pmd);
+		entry = find_ptes(round->probes[i] & ~PROBE_FLAGS);
 		if (entry && change_accessed(entry, 0)) {
 			round->probes[i] = (round->probes[i] + 1) | PROBE_CLEARED;
 			hits++;
@@ -222,7 +190,7 @@ static unsigned int close_window(struct panel *panel, const struct account *acco
 	}
 	if (!panel->window)
 		round->time_ns = ktime_get_ns() - ran / 2;
-	lost = costs.enter_ns + costs.leave_ns + hits * costs.refill_ns;
+	lost = costs.tick_ns + hits * costs.refill_ns;
 	round->window_ns[panel->window++] = max(ran - min(ran, lost), ran / 4 + 1);
 	return hits;
 }
@@ -233,13 +201,12 @@ static void end_round(struct panel *panel)
 	struct heat_round *round = &panel->round;
 	unsigned int i;
 	pte_t *entry;
-	pmd_t pmd;
 
 	for (i = 0; i < round->count; i++) {
 		if (!(round->probes[i] & PROBE_CLEARED))
 			continue;
 		round->probes[i] &= ~PROBE_CLEARED;
-		entry = find_ptes(round->probes[i] & ~PROBE_FLAGS, &pmd);
+		entry = find_ptes(round->probes[i] & ~PROBE_FLAGS);
 		if (entry)
 			change_accessed(entry, _PAGE_ACCESSED);
 	}
@@ -280,13 +247,13 @@ static u64 go_on(struct job *job, struct panel *panel, struct account *account)
 	unsigned int hits = close_window(panel, account);
 	u64 pause_ns;
 
-	panel->cost_ns += costs.enter_ns + costs.leave_ns + hits * costs.refill_ns;
+	panel->cost_ns += costs.tick_ns + hits * costs.refill_ns;
 	if (hits && panel->window < HEAT_WINDOWS &&
-	    FIRST_WINDOW_NS >> 2 * panel->window >= costs.enter_ns + costs.leave_ns) {
+	    FIRST_WINDOW_NS >> 2 * panel->window >= costs.tick_ns) {
 		open_window(panel, account);
 	} else {
 		end_round(panel);
-		heat_file_add(job, &panel->round);
+		heat_add(job, &panel->round);
 		account->window_end_ns = 0;
 		/* Uneven, so as not to keep step with a loop of the program. */
 		pause_ns =
@@ -311,7 +278,7 @@ u64 heat_tick(struct job *job, struct slots *panels, struct account *account)
 		return 0;
 	panel = container_of(slot, struct panel, slot);
 	if (recycled)
-		memset_after(panel, 0, slot);
+		slot_clear(panels, slot);
 	panel->run_ns += account->clock_ns - account->observed_ns;
 	account->observed_ns = account->clock_ns;
 	if (account->round != panel->rounds) {

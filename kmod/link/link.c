@@ -13,7 +13,8 @@
  */
 #include <linux/slab.h>
 
-#include "tieremu.h"
+#include "link/link.h"
+#include "link/link_model.h"
 
 #define UPDATE_NS (MODEL_MS / 2)
 /* The longest queue, beyond its allowance. */
@@ -43,7 +44,7 @@ static struct {
 } pool;
 
 static DEFINE_RAW_SPINLOCK(lock);
-/* Written under the lock. Ticks and requests read the first six without it. */
+/* Written under the lock. Ticks and requests read the first seven without it. */
 static struct {
 	/* 0 with no model. */
 	u64 bytes_per_ms;
@@ -52,8 +53,8 @@ static struct {
 	u64 updated_ns;
 	u64 added_ns;
 	unsigned int waiting;
-
 	u64 bytes_per_s;
+
 	u64 carried;
 	u64 offered_load;
 	struct link_curve curve;
@@ -64,6 +65,11 @@ static struct {
 bool link_is_on(void)
 {
 	return READ_ONCE(link.bytes_per_ms);
+}
+
+u64 link_rate(void)
+{
+	return READ_ONCE(link.bytes_per_s);
 }
 
 static u64 percent_of_window(u64 bytes)
@@ -231,7 +237,7 @@ void link_set_rate(u64 bytes_per_s)
 	raw_spin_lock_irq(&lock);
 	/* The time so far was served at the old rate. */
 	update(ktime_get_ns());
-	link.bytes_per_s = bytes_per_s;
+	WRITE_ONCE(link.bytes_per_s, bytes_per_s);
 	WRITE_ONCE(link.bytes_per_ms, bytes_per_s == NO_LIMIT ? 0 : bytes_per_s / MSEC_PER_SEC);
 	WRITE_ONCE(link.pool_bytes_per_ms, link.bytes_per_ms);
 	atomic64_set(&pool.free_at[READ], 0);
@@ -239,22 +245,25 @@ void link_set_rate(u64 bytes_per_s)
 	raw_spin_unlock_irq(&lock);
 }
 
-void link_read(struct link_state *state)
+static int show_load(char *page)
 {
-	u64 now = ktime_get_ns();
+	u64 now = ktime_get_ns(), load, offered, added_ns;
 
 	raw_spin_lock_irq(&lock);
 	/* Anyone may read, and updates in quick succession would round the capacity away. */
 	if (update_is_due(now))
 		update(now);
-	*state =
-		(struct link_state){ link.bytes_per_s, min(percent_of_window(link.carried), 100ULL),
-				     link.offered_load, link.added_ns };
+	load = min(percent_of_window(link.carried), 100ULL);
+	offered = link.offered_load;
+	added_ns = link.added_ns;
 	raw_spin_unlock_irq(&lock);
+	return sprintf(page,
+		       "link_load_percent %llu\nlink_offered_percent %llu\nlink_added_ns %llu\n",
+		       load, offered, added_ns);
 }
 
 /* Takes words such as "50:20 100:200": a load in percent, and the ns that are added at it. */
-int link_set_curve(char *text)
+static int set_curve(char *text)
 {
 	unsigned int last_load = 0, last_ns = 0, load, ns;
 	struct link_curve curve = {};
@@ -281,28 +290,32 @@ int link_set_curve(char *text)
 	return 0;
 }
 
-ssize_t link_show_curve(char *page)
+static ssize_t show_curve(char *page)
 {
-	struct link_curve curve;
 	char *end = page;
-	unsigned int i;
 
-	raw_spin_lock_irq(&lock);
-	curve = link.curve;
-	raw_spin_unlock_irq(&lock);
-	for (i = 0; i < curve.count; i++)
-		end += sprintf(end, "%s%u:%u", i ? " " : "", curve.points[i].load,
-			       curve.points[i].added_ns);
+	for (unsigned int i = 0; i < link.curve.count; i++)
+		end += sprintf(end, "%s%u:%u", i ? " " : "", link.curve.points[i].load,
+			       link.curve.points[i].added_ns);
 	return end + sprintf(end, "\n") - page;
 }
 
-int __init link_init(void)
+TEXT_FILE(link_curve, show_curve, set_curve);
+
+static int __init link_init(void)
 {
 	link.queues = kcalloc(nr_cpu_ids + 1, sizeof(*link.queues), GFP_KERNEL);
 	return link.queues ? 0 : -ENOMEM;
 }
 
-void link_exit(void)
+static void link_exit(void)
 {
 	kfree(link.queues);
 }
+
+MECHANISM(link) = {
+	.init = link_init,
+	.exit = link_exit,
+	.files = FILES(&root_attr_link_curve),
+	.show_stats = show_load,
+};

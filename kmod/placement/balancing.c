@@ -6,12 +6,13 @@
  */
 #include <linux/kprobes.h>
 
-#include "tieremu.h"
+#include "placement/placement.h"
 
 /* A process that has left its job is scanned again after so long. */
 #define POSTPONE_JIFFIES (60 * HZ)
 
-u64 balance_jobs;
+static u64 balance_jobs;
+VARIABLE_FILE(balance_jobs, balance_jobs, .max = 1);
 
 #ifdef CONFIG_NUMA_BALANCING
 static int scan_entered(struct kprobe *probe, struct pt_regs *regs)
@@ -29,7 +30,7 @@ static int scan_entered(struct kprobe *probe, struct pt_regs *regs)
 static struct kprobe probe = { .symbol_name = "task_numa_work", .pre_handler = scan_entered };
 
 /* A process meets it at most once a second, so it stays armed while there is no job. */
-int __init balancing_init(void)
+static int __init balancing_init(void)
 {
 	int error = register_kprobe(&probe);
 
@@ -39,17 +40,16 @@ int __init balancing_init(void)
 	return error;
 }
 
-void balancing_exit(void)
+static void balancing_exit(void)
 {
 	unregister_kprobe(&probe);
 }
-#else
-int __init balancing_init(void)
-{
-	return 0;
-}
-
-void balancing_exit(void)
-{
-}
 #endif
+
+MECHANISM(balancing) = {
+#ifdef CONFIG_NUMA_BALANCING
+	.init = balancing_init,
+	.exit = balancing_exit,
+#endif
+	.files = FILES(&root_attr_balance_jobs),
+};

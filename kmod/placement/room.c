@@ -14,7 +14,7 @@
 #include <linux/oom.h>
 #include <linux/slab.h>
 
-#include "tieremu.h"
+#include "placement/placement.h"
 
 /* Less cache than this is not worth evicting. */
 #define MIN_CACHE_PAGES (SZ_32M >> PAGE_SHIFT)
@@ -146,7 +146,7 @@ static int out_of_room(struct notifier_block *block, unsigned long unused, void 
 /* Ahead of those that give pages back, since the machine may have plenty. */
 static struct notifier_block oom_notifier = { .notifier_call = out_of_room, .priority = 1 };
 
-int __init room_init(void)
+static int __init room_init(void)
 {
 	int error;
 
@@ -160,7 +160,7 @@ int __init room_init(void)
 	return error;
 }
 
-void room_exit(void)
+static void room_exit(void)
 {
 	unregister_oom_notifier(&oom_notifier);
 	cancel_work_sync(&asking);
@@ -171,3 +171,5 @@ void room_exit(void)
 	else
 		kfree(fences);
 }
+
+MECHANISM(room) = { .init = room_init, .exit = room_exit };

@@ -8,9 +8,10 @@
 #include <linux/cpuset.h>
 #include <linux/kprobes.h>
 #include <linux/mman.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "tieremu.h"
+#include "placement/placement.h"
 
 /* Longer than it takes to clear a huge page on a crowded CPU. */
 #define CLAIM_JIFFIES (HZ / 2)
@@ -18,6 +19,41 @@
 /* What sets a transparent huge page apart. The second has the allocator refuse in silence. */
 #define THP_FLAGS (__GFP_NOMEMALLOC | __GFP_NOWARN)
 #define NO_SUCH_ORDER (PUD_SHIFT - PAGE_SHIFT)
+
+/* What one CPU may allocate for a job before it looks at the job's usage again. */
+struct budget {
+	long pages;
+	bool local;
+	/* The settings that it was granted under. */
+	unsigned int generation;
+	/* The last choice of node, and the preferred node that it was made for. */
+	int asked;
+	int node;
+	int last_remote;
+	/* Its place in the pattern of an interleaved job. */
+	unsigned int turn;
+};
+
+/* A large page that was granted, and may not be on an LRU list yet. */
+struct claim {
+	pid_t pid;
+	unsigned int pages;
+	unsigned long expires;
+};
+
+struct cap {
+	unsigned long pages;
+	raw_spinlock_t claim_lock;
+	struct claim *claims;
+	unsigned int nr_claims;
+};
+
+extern struct mechanism_ops steer_ops;
+
+static struct cap *cap_of(const struct job *job)
+{
+	return job_state(job, &steer_ops);
+}
 
 static struct kprobe probe;
 static unsigned int users;
@@ -53,14 +89,14 @@ static int choose_node(const struct page_request *request, const nodemask_t *tie
  * A huge page joins the LRU only once it is cleared, so its grant is remembered until the task
  * allocates again. Returns the pages of other tasks' claims, and the entry for a new one.
  */
-static long pending_claims(struct job *job, struct claim **vacant)
+static long pending_claims(struct cap *cap, struct claim **vacant)
 {
 	long pages = 0;
 	unsigned int i;
 
 	*vacant = NULL;
-	for (i = 0; i < job->nr_claims; i++) {
-		struct claim *claim = &job->claims[i];
+	for (i = 0; i < cap->nr_claims; i++) {
+		struct claim *claim = &cap->claims[i];
 
 		if (claim->pid == current->pid || time_after(jiffies, claim->expires))
 			claim->pages = 0;
@@ -73,22 +109,23 @@ static long pending_claims(struct job *job, struct claim **vacant)
 
 static long grant_local(struct job *job, long need)
 {
+	struct cap *cap = cap_of(job);
 	/* The cap of a paged job is its memory.max. */
-	long room = (job->paged ? LONG_MAX : READ_ONCE(job->cap_pages)) - usage_capped_pages(job);
+	long room = (job->paged ? LONG_MAX : READ_ONCE(cap->pages)) - usage_capped_pages(job);
 	unsigned int cpus = num_online_cpus();
 	struct claim *vacant;
 	unsigned long flags;
 	long grant;
 
 	/* Far from the cap, claims change nothing, and the CPUs need not meet at the lock. */
-	if (room < need || room > 2L * job->nr_claims * PTRS_PER_PTE)
+	if (room < need || room > 2L * cap->nr_claims * PTRS_PER_PTE)
 		return model_grant(room, need, cpus);
 
-	raw_spin_lock_irqsave(&job->claim_lock, flags);
-	grant = model_grant(room - pending_claims(job, &vacant), need, cpus);
+	raw_spin_lock_irqsave(&cap->claim_lock, flags);
+	grant = model_grant(room - pending_claims(cap, &vacant), need, cpus);
 	if (grant && need >= MAX_GRANT_PAGES && vacant)
 		*vacant = (struct claim){ current->pid, need, jiffies + CLAIM_JIFFIES };
-	raw_spin_unlock_irqrestore(&job->claim_lock, flags);
+	raw_spin_unlock_irqrestore(&cap->claim_lock, flags);
 	return grant;
 }
 
@@ -98,7 +135,7 @@ static void refill(struct job *job, struct budget *budget, long need)
 
 	budget->generation = READ_ONCE(job->generation);
 	grant = grant_local(job, need);
-	atomic_long_add(grant, &job->estimate);
+	usage_note_grant(job, grant);
 	budget->local = grant > 0;
 	budget->pages = grant ?: max_t(long, need, MAX_GRANT_PAGES);
 	budget->asked = NUMA_NO_NODE;
@@ -126,7 +163,7 @@ static bool interleave(struct job *job, struct budget *budget, struct page_reque
 	/* Counting notes the peak, and these pages bring on no refill. */
 	if (request->order || budget->turn % MAX_GRANT_PAGES == 0)
 		usage_capped_pages(job);
-	job_count(job, COUNT_STEERED_PAGES, 1L << request->order);
+	job_count(job, steered_pages, 1L << request->order);
 	return true;
 }
 
@@ -153,7 +190,7 @@ static bool keep_local(struct page_request *request)
 /* Returns whether it chose the request's node. */
 static bool steer(struct job *job, struct page_request *request)
 {
-	struct budget *budget = &this_cpu_ptr(job->cpus)->budget;
+	struct budget *budget = job_cpu_state(job, &steer_ops, smp_processor_id());
 	long need = 1L << request->order;
 
 	if (is_page_cache(request->gfp) && !READ_ONCE(job->settings.count_page_cache))
@@ -172,13 +209,13 @@ static bool steer(struct job *job, struct page_request *request)
 	}
 	if (budget->node == NUMA_NO_NODE) {
 		if (!budget->local)
-			job_count(job, COUNT_BYPASS_PAGES, need);
+			job_count(job, bypass_pages, need);
 		return false;
 	}
 
 	request->node = budget->node;
 	if (!budget->local)
-		job_count(job, COUNT_STEERED_PAGES, need);
+		job_count(job, steered_pages, need);
 	return true;
 }
 
@@ -207,8 +244,8 @@ static bool wants_local(struct page_request *request)
 /* The pagetable sensor cannot see into a transparent huge page, and a fault does without one. */
 static bool denies_huge_page(const struct job *job, const struct page_request *request)
 {
-	return request->order && (request->gfp & THP_FLAGS) == THP_FLAGS && READ_ONCE(job->timed) &&
-	       !job->uses_pmu && !READ_ONCE(job->settings.keep_huge_pages);
+	return request->order && (request->gfp & THP_FLAGS) == THP_FLAGS &&
+	       READ_ONCE(job->needs_small_pages) && !READ_ONCE(job->settings.keep_huge_pages);
 }
 
 static void pass_on(const struct page_request *request, struct pt_regs *regs)
@@ -275,7 +312,7 @@ static bool __init fault_lands_on(int node)
 	return landed;
 }
 
-int __init steer_init(void)
+static int __init steer_init(void)
 {
 	static const char *const entries[] = { ALLOCATOR_ENTRIES };
 	int i;
@@ -295,23 +332,83 @@ int __init steer_init(void)
 	return -EOPNOTSUPP;
 }
 
-void steer_exit(void)
+static void steer_exit(void)
 {
 	unregister_kprobe(&probe);
 }
 
-/* The probe is armed only while a job runs. Call both under job_mutex. */
-int steer_get(void)
+static int create(struct job *job)
 {
-	int error = users ? 0 : enable_kprobe(&probe);
+	struct cap *cap = cap_of(job);
 
-	if (!error)
-		users++;
+	raw_spin_lock_init(&cap->claim_lock);
+	cap->pages = LONG_MAX;
+	cap->nr_claims = max(2 * num_online_cpus(), 16U);
+	cap->claims = kcalloc(cap->nr_claims, sizeof(*cap->claims), GFP_KERNEL);
+	return cap->claims ? 0 : -ENOMEM;
+}
+
+static void free_claims(struct job *job)
+{
+	kfree(cap_of(job)->claims);
+}
+
+static int check_cap(struct job *job, struct job_settings *next)
+{
+	u64 most = (u64)tier_pages(&tiers.local) << PAGE_SHIFT;
+
+	if (next->local_percent != NO_LIMIT) {
+		if (job->cgroup && !next->footprint_bytes)
+			return refuse(
+				EINVAL,
+				"local_percent is a share of footprint_bytes; set that too\n");
+		next->local_bytes = next->footprint_bytes * next->local_percent / 100;
+	}
+	if (next->local_bytes != NO_LIMIT && next->local_bytes > most)
+		return refuse(ERANGE, "a cap of %llu bytes is above the local tier's %llu\n",
+			      next->local_bytes, most);
+	return 0;
+}
+
+static void set_cap(struct job *job)
+{
+	u64 bytes = job->settings.local_bytes,
+	    cap = bytes - min(bytes, job->settings.reserve_bytes);
+
+	WRITE_ONCE(cap_of(job)->pages, bytes == NO_LIMIT ? LONG_MAX : cap >> PAGE_SHIFT);
+}
+
+static int start_steering(struct job *job)
+{
+	nodemask_t nodes;
+	/* A cap that is refused must not be in force even for a moment. */
+	int error = check_cap(job, &job->settings) ?: job_read_nodes(job, &nodes);
+
+	if (error)
+		return error;
+	if (!job->paged && !nodes_intersects(nodes, tiers.remote))
+		return refuse(EINVAL, "%s may not use node %*pbl; add it to cpuset.mems\n",
+			      job->path, nodemask_pr_args(&tiers.remote));
+	error = users ? 0 : enable_kprobe(&probe);
+	users += !error;
 	return error;
 }
 
-void steer_put(void)
+static void stop_steering(struct job *job)
 {
 	if (!--users)
 		disable_kprobe(&probe);
 }
+
+MECHANISM(steer) = {
+	.init = steer_init,
+	.exit = steer_exit,
+	.job_bytes = sizeof(struct cap),
+	.cpu_bytes = sizeof(struct budget),
+	.create = create,
+	.free = free_claims,
+	.start = start_steering,
+	.stop = stop_steering,
+	.prepare = check_cap,
+	.apply = set_cap,
+};

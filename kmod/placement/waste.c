@@ -10,7 +10,7 @@
 #include <linux/oom.h>
 #include <linux/sched/signal.h>
 
-#include "tieremu.h"
+#include "placement/placement.h"
 #include "core/trace.h"
 
 /* Whole page blocks, so that what is handed back can still hold huge pages. */
@@ -77,7 +77,7 @@ static void deflate(void)
 		}
 	}
 	if (pages)
-		trace_tieremu_waste_release(pages, false);
+		trace_tieremu_waste_release(pages, READ_ONCE(held_pages), false);
 }
 
 static bool interrupted(unsigned long oom_pages_before)
@@ -138,7 +138,7 @@ static int fill_node(int node, unsigned long leave)
 }
 
 /* NO_LIMIT turns the balloon off, and so does a failure once the size has been accepted. */
-int waste_set(u64 bytes)
+static int waste_set(u64 bytes)
 {
 	int node, error = 0;
 
@@ -149,7 +149,7 @@ int waste_set(u64 bytes)
 	deflate();
 	if (bytes != NO_LIMIT) {
 		for_each_node_mask(node, tiers.local) {
-			error = fill_node(node, (bytes >> PAGE_SHIFT) / tiers.nr_local);
+			error = fill_node(node, (bytes >> PAGE_SHIFT) / nodes_weight(tiers.local));
 			if (error) {
 				deflate();
 				break;
@@ -161,29 +161,19 @@ int waste_set(u64 bytes)
 	return error;
 }
 
-u64 waste_leave_bytes(void)
-{
-	return READ_ONCE(leave_bytes);
-}
+NUMBER_FILE(waste_leave_bytes, READ_ONCE(leave_bytes), waste_set, .max = MAX_SIZE_BYTES,
+	    .unlimited = true);
 
-u64 waste_held_bytes(void)
+static int show_stats(char *page)
 {
-	return (u64)READ_ONCE(held_pages) << PAGE_SHIFT;
-}
-
-u64 waste_oom_bytes(void)
-{
-	return (u64)READ_ONCE(oom_pages) << PAGE_SHIFT;
-}
-
-u64 waste_usable_bytes(void)
-{
-	u64 pages = 0;
+	unsigned long usable = 0;
 	int node;
 
 	for_each_node_mask(node, tiers.local)
-		pages += node_usable_pages(node);
-	return pages << PAGE_SHIFT;
+		usable += node_usable_pages(node);
+	return sprintf(page, "waste_held_bytes %lu\nwaste_oom_bytes %lu\nlocal_usable_bytes %lu\n",
+		       READ_ONCE(held_pages) << PAGE_SHIFT, READ_ONCE(oom_pages) << PAGE_SHIFT,
+		       usable << PAGE_SHIFT);
 }
 
 /* A spoilt experiment is better than a killed process. The OOM lock orders these calls. */
@@ -206,13 +196,13 @@ static int out_of_memory_near(struct notifier_block *block, unsigned long unused
 	WRITE_ONCE(oom_pages, oom_pages + pages);
 	*(unsigned long *)freed += pages;
 	if (pages)
-		trace_tieremu_waste_release(pages, true);
+		trace_tieremu_waste_release(pages, READ_ONCE(held_pages), true);
 	return NOTIFY_OK;
 }
 
 static struct notifier_block oom_notifier = { .notifier_call = out_of_memory_near };
 
-int __init waste_init(void)
+static int __init waste_init(void)
 {
 	int node;
 
@@ -221,8 +211,15 @@ int __init waste_init(void)
 	return register_oom_notifier(&oom_notifier);
 }
 
-void waste_exit(void)
+static void waste_exit(void)
 {
 	deflate();
 	unregister_oom_notifier(&oom_notifier);
 }
+
+MECHANISM(waste) = {
+	.init = waste_init,
+	.exit = waste_exit,
+	.files = FILES(&root_attr_waste_leave_bytes),
+	.show_stats = show_stats,
+};

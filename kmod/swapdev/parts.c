@@ -63,7 +63,7 @@ bool parts_admit(struct job *job, unsigned long pages)
 	}
 	if (backing_room() >= pages)
 		return true;
-	job_count(job, COUNT_POOL_REFUSALS, 1);
+	job_count(job, pool_refusals, 1);
 	return false;
 }
 
@@ -87,7 +87,7 @@ static u64 listed_pages(const nodemask_t *nodes, int last_zone)
 }
 
 /* The lines of the module's stats by which a paged job is let in. */
-ssize_t pool_show_stats(char *page)
+int parts_show_stats(char *page)
 {
 	u64 room = backing_room() + listed_pages(&tiers.remote, gfp_zone(GFP_TAKE));
 	char *end = page;
@@ -130,7 +130,7 @@ static void kill_job(struct job *job)
 		if (job_of(task) != job || !can_be_killed(task))
 			continue;
 		/* Before the signal, since the job's counters are read as soon as it has ended. */
-		job_count(job, COUNT_POOL_KILLS, 1);
+		job_count(job, pool_kills, 1);
 		send_sig(SIGKILL, task, 1);
 	}
 	pr_warn("the remote tier is out of memory; killed the paged job on %s\n", job->path);

@@ -381,7 +381,7 @@ static int remove_pool(void)
 }
 
 /* Adds a device, so that the pool has @bytes in all; or, with 0, removes every one. */
-int pool_set(u64 bytes)
+static int pool_set(u64 bytes)
 {
 	int error;
 
@@ -392,17 +392,20 @@ int pool_set(u64 bytes)
 	return error;
 }
 
-/* Takes no lock, so that anyone may ask while the pool grows. */
-u64 pool_bytes(void)
-{
-	return (u64)READ_ONCE(pool_pages) << PAGE_SHIFT;
-}
+/* A read takes no lock, so that anyone may ask while the pool grows. */
+NUMBER_FILE(pool_bytes, (u64)READ_ONCE(pool_pages) << PAGE_SHIFT, pool_set, .max = MAX_SIZE_BYTES);
 
 /* An open device pins the module, so this cannot be refused. */
-void pool_exit(void)
+static void pool_exit(void)
 {
 	mutex_lock(&pool_mutex);
 	remove_pool();
 	mutex_unlock(&pool_mutex);
 	gate_exit();
 }
+
+MECHANISM(pool) = {
+	.exit = pool_exit,
+	.files = FILES(&root_attr_pool_bytes),
+	.show_stats = parts_show_stats,
+};

@@ -7,8 +7,9 @@
  */
 #include <linux/sched/signal.h>
 
-#include "tieremu.h"
 #include "core/trace.h"
+#include "link/link.h"
+#include "swapdev/swapdev.h"
 
 /* Eight times a running mean of how late a sleep ends. Racing updates lose only a sample. */
 static DEFINE_PER_CPU(u64, lateness) = 8 * 50 * NSEC_PER_USEC;
@@ -68,18 +69,19 @@ void transfer_end(const struct transfer *transfer)
 	rcu_read_lock();
 	job = job_of(current);
 	if (job && transfer->write) {
-		job_count(job, COUNT_POOL_WRITE_BYTES, transfer->bytes);
-		job_count(job, COUNT_POOL_WRITE_NS, now - transfer->start_ns);
+		job_count(job, pool_write_bytes, transfer->bytes);
+		job_count(job, pool_write_ns, now - transfer->start_ns);
 	} else if (job) {
-		job_count(job, COUNT_POOL_READS, 1);
-		job_count(job, COUNT_POOL_READ_BYTES, transfer->bytes);
-		job_count(job, COUNT_POOL_READ_NS, now - transfer->start_ns);
-		job_count(job, COUNT_POOL_LATE_NS, now - min(now, due_ns));
-		job_count(job, COUNT_LINK_BYTES, transfer->bytes);
+		job_count(job, pool_reads, 1);
+		job_count(job, pool_read_bytes, transfer->bytes);
+		job_count(job, pool_read_ns, now - transfer->start_ns);
+		job_count(job, pool_late_ns, now - min(now, due_ns));
+		job_count(job, link_bytes, transfer->bytes);
 	}
 	if (job) {
-		job_count(job, COUNT_LINK_WAIT_NS, transfer->link_ns);
-		trace_tieremu_pool_request(job, transfer, now);
+		job_count(job, link_wait_ns, transfer->link_ns);
+		trace_tieremu_pool_request(job, transfer->write, transfer->bytes,
+					   now - transfer->start_ns, transfer->link_ns);
 	}
 	rcu_read_unlock();
 }

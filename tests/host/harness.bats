@@ -70,7 +70,7 @@ queue() {
 @test "lint --changed checks new and changed files, and those that include one" {
 	mkdir -p scripts packaging tests .ci kmod userspace/part build/deps/venv/bin
 	cp "$ROOT"/scripts/{lint,check-layers} scripts
-	echo part >userspace/layers
+	echo part | tee kmod/layers >userspace/layers
 	for tool in clang-{format,tidy} shellcheck ruff mypy; do
 		printf '#!/bin/sh\nfor word; do [ ! -f "$word" ] || echo "%s $word"; done >>build/asked\n' "$tool" |
 			install /dev/stdin build/deps/venv/bin/"$tool"

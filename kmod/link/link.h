@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The modelled link.
+ *
+ * Its one lock is raw, is taken with interrupts off, and nests nothing. It guards the link's clock
+ * and its curve. A tick, a context switch or a request only tries for it, and goes on with the last
+ * values if another CPU is bringing them up to date. The curve changes under job_mutex too.
+ */
+#ifndef TIEREMU_LINK_H
+#define TIEREMU_LINK_H
+
+#include "core/mechanism.h"
+
+bool link_is_on(void);
+u64 link_rate(void);
+void link_set_rate(u64 bytes_per_s);
+
+/* For the running thread's loads, with interrupts off. */
+void link_enter(u64 backlog, u64 now);
+u64 link_leave(u64 now);
+u64 link_send(u64 bytes, u64 grain, u64 now);
+u64 link_wait_ns(u64 grain, u64 now);
+void link_note_stall(u64 ns);
+
+/* For a request to the pool. */
+u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns);
+
+#endif
