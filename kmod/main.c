@@ -9,7 +9,8 @@
 	/* These can refuse a kernel before tier takes any CPU offline. */ \
 	DO(walk) DO(inject) \
 	DO(tier) DO(link) DO(cost) \
-	DO(usage) DO(room) DO(steer) DO(balancing) DO(waste) \
+	/* A start that steer refuses must leave no peaks. */ \
+	DO(room) DO(steer) DO(usage) DO(balancing) DO(waste) \
 	/* A new job gets the first sensor that is ready. */ \
 	DO(pmu) DO(pagetable) \
 	DO(account) DO(timing) DO(pool) DO(heat) \

@@ -5,7 +5,7 @@
 
 #include "core/job.h"
 
-/* Every member may be left out. The calls come in the list's order, and are undone in reverse. */
+/* Every member may be left out. Calls come in the list's order; exit and stop in reverse. */
 struct mechanism_ops {
 	int (*init)(void);
 	/* There is no job by then, and no open file. */
@@ -27,7 +27,7 @@ struct mechanism_ops {
 
 	/* The rest are under job_mutex. The job has its cgroup, and no hook can find it yet. */
 	int (*start)(struct job *job);
-	/* No hook can find it any more: it has been off the list for a grace period. */
+	/* It has been off the list for a grace period. Its ticks go on until timing's stop. */
 	void (*stop)(struct job *job);
 	/* May refuse or complete new settings. A job that has just started gets its own again. */
 	int (*prepare)(struct job *job, struct job_settings *next);

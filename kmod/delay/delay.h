@@ -91,8 +91,7 @@ struct sensor_ops {
 	int (*check)(const struct job_settings *settings);
 	/* Makes the job's tables, unless it has them. */
 	int (*make_tables)(struct job *job);
-	/* As the job becomes timed, and at each change while it is. stop() follows a failure too.
-	 */
+	/* As the job becomes timed, which stop() undoes even if it fails; and at each change. */
 	int (*start)(struct job *job);
 	void (*stop)(struct job *job);
 

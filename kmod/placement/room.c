@@ -49,15 +49,21 @@ static unsigned long clean_cache_pages(const nodemask_t *nodes)
 }
 
 /*
- * A large page that is not to be had is made up for by small ones. A request that cannot use every
- * zone might find none in the tier.
+ * A large page that is not to be had is made up for by small ones; but a fairly small one that may
+ * reclaim is tried for ever, and a fenced request cannot compact. A request that cannot use every
+ * zone, as one for a long-term pin cannot, might find none in the tier.
  */
 static bool can_wait_for_room(const struct page_request *request)
 {
+	bool reclaims = request->gfp & __GFP_DIRECT_RECLAIM;
+
 	if (request->mask || request->gfp & __GFP_RETRY_MAYFAIL ||
-	    !(request->gfp & __GFP_HIGHMEM) || current->flags & PF_DUMPCORE)
+	    !(request->gfp & __GFP_HIGHMEM) || current->flags & (PF_DUMPCORE | PF_MEMALLOC_PIN))
 		return false;
-	return request->order || request->gfp & __GFP_DIRECT_RECLAIM;
+	if (!request->order)
+		return reclaims;
+	return !reclaims || request->gfp & __GFP_NORETRY ||
+	       request->order > PAGE_ALLOC_COSTLY_ORDER;
 }
 
 /* Where a request goes once the fences open. It can then still neither swap nor kill. */
@@ -133,7 +139,7 @@ static int out_of_room(struct notifier_block *block, unsigned long unused, void 
 	if (xchg(&are_open, true)) {
 		/* Whatever its job has become, a fenced request is a user's. */
 		if (!(current->flags & PF_KTHREAD))
-			queue_work(system_long_wq, &asking);
+			queue_work(system_dfl_wq, &asking);
 		return NOTIFY_OK;
 	}
 	open_fences();
