@@ -50,7 +50,7 @@ become() {
 
 # sleeper USER [CMD...]: leaves $! asleep.
 sleeper() {
-	become "$@" sleep 300 3>&- &
+	become "$@" sleep $((300 * SLOWNESS)) 3>&- &
 	eventually grep -qx sleep "/proc/$!/comm"
 }
 
