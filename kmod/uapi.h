@@ -18,6 +18,21 @@
 #define MAX_LINK_BYTES_PER_S 10000000000000ULL
 #define MAX_CURVE_POINTS 8
 
+/* clang-format off */
+/* The lines of a job's stats that only ever grow. */
+#define JOB_COUNTERS(DO) \
+	DO(steered_pages) DO(bypass_pages) \
+	DO(run_ns) DO(unsensed_ns) DO(fallback_ns) DO(unlike_ns) \
+	DO(remote_accesses) DO(waits) DO(sensed_waits) \
+	DO(cached_accesses) DO(overlapped_accesses) DO(saturated_accesses) \
+	DO(marginal_waits) DO(crowded_waits) DO(skewed_waits) DO(streamed_pages) \
+	DO(link_bytes) DO(link_wait_ns) DO(queue_ns) DO(samples) DO(huge_samples) \
+	DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
+	DO(local_read_bytes) DO(remote_read_bytes) DO(lost_rounds) \
+	DO(pool_reads) DO(pool_read_bytes) DO(pool_read_ns) DO(pool_late_ns) \
+	DO(pool_write_bytes) DO(pool_write_ns) DO(pool_refusals) DO(pool_kills)
+/* clang-format on */
+
 /* The rest is what is read from this device. */
 #define HEAT_DEVICE "tieremu-heat"
 #define HEAT_PROBES 512

@@ -39,19 +39,6 @@
 	DO(wait_percent, .max = MAX_WAIT_PERCENT) \
 	DO(blind_waits_per_s, .max = MAX_BLIND_WAITS_PER_S) \
 	DO(request_latency_ns, .max = MAX_REQUEST_NS)
-
-/* Each is a line of its stats. */
-#define JOB_COUNTERS(DO) \
-	DO(steered_pages) DO(bypass_pages) \
-	DO(run_ns) DO(unsensed_ns) DO(fallback_ns) DO(unlike_ns) \
-	DO(remote_accesses) DO(waits) DO(sensed_waits) \
-	DO(cached_accesses) DO(overlapped_accesses) DO(saturated_accesses) \
-	DO(marginal_waits) DO(crowded_waits) DO(skewed_waits) DO(streamed_pages) \
-	DO(link_bytes) DO(link_wait_ns) DO(queue_ns) DO(samples) DO(huge_samples) \
-	DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
-	DO(local_read_bytes) DO(remote_read_bytes) DO(lost_rounds) \
-	DO(pool_reads) DO(pool_read_bytes) DO(pool_read_ns) DO(pool_late_ns) \
-	DO(pool_write_bytes) DO(pool_write_ns) DO(pool_refusals) DO(pool_kills)
 /* clang-format on */
 
 #define DECLARE_FIELD(name, ...) u64 name;

@@ -23,6 +23,7 @@ const char *last_error(void);
 
 /* Prints "program: message" on standard error and returns @status. */
 int report_error(int status);
+#define give_up(status, ...) (record_error(__VA_ARGS__), report_error(status))
 
 __attribute__((format(printf, 1, 2))) void warning(const char *format, ...);
 

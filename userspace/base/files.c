@@ -65,7 +65,7 @@ bool exists(const char *file)
 
 int read_text(const char *file, char *text, size_t size)
 {
-	FILE *stream = fopen(file, "re");
+	FILE *stream OWNED_FILE = fopen(file, "re");
 	size_t length;
 	int result;
 
@@ -74,7 +74,6 @@ int read_text(const char *file, char *text, size_t size)
 		return fail("cannot read %s: %m", file);
 	length = fread(text, 1, size - 1, stream);
 	result = ferror(stream) ? fail("cannot read %s: %m", file) : 0;
-	fclose(stream);
 	while (length && isspace((unsigned char)text[length - 1]))
 		length--;
 	text[length] = '\0';

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/idset.h"
+#include "base/owned.h"
 
 /* What Windows puts before UTF-8 text. */
 #define BOM "\xef\xbb\xbf"

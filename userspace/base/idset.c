@@ -64,6 +64,14 @@ void idset_add(struct idset *set, int id)
 	set->words[id / 64] |= 1UL << (id % 64);
 }
 
+struct idset idset_of(int id)
+{
+	struct idset set = { 0 };
+
+	idset_add(&set, id);
+	return set;
+}
+
 void idset_remove(struct idset *set, int id)
 {
 	set->words[id / 64] &= ~(1UL << (id % 64));
@@ -128,4 +136,9 @@ bool idset_within(const struct idset *part, const struct idset *whole)
 	struct idset outside = idset_minus(part, whole);
 
 	return idset_count(&outside) == 0;
+}
+
+bool idset_equal(const struct idset *a, const struct idset *b)
+{
+	return idset_within(a, b) && idset_within(b, a);
 }

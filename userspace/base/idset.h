@@ -25,6 +25,7 @@ struct idset_text {
 int idset_parse(const char *text, struct idset *set);
 struct idset_text idset_text(const struct idset *set);
 
+struct idset idset_of(int id);
 void idset_add(struct idset *set, int id);
 void idset_remove(struct idset *set, int id);
 bool idset_has(const struct idset *set, int id);
@@ -36,6 +37,7 @@ struct idset idset_or(const struct idset *a, const struct idset *b);
 struct idset idset_and(const struct idset *a, const struct idset *b);
 struct idset idset_minus(const struct idset *a, const struct idset *b);
 bool idset_intersects(const struct idset *a, const struct idset *b);
+bool idset_equal(const struct idset *a, const struct idset *b);
 bool idset_within(const struct idset *part, const struct idset *whole);
 
 #endif

@@ -19,6 +19,11 @@ static json_object *put(json_object *object, const char *key, json_object *membe
 	return member;
 }
 
+void json_release(json_object **object)
+{
+	json_object_put(*object);
+}
+
 void json_put_u64(json_object *object, const char *key, uint64_t value)
 {
 	put(object, key, json_object_new_uint64(value));
@@ -41,6 +46,16 @@ void json_put_bool(json_object *object, const char *key, bool value)
 void json_put_text(json_object *object, const char *key, const char *text)
 {
 	put(object, key, text ? json_object_new_string(text) : NULL);
+}
+
+void json_put_u64_if(json_object *object, const char *key, bool known, uint64_t value)
+{
+	put(object, key, known ? json_object_new_uint64(value) : NULL);
+}
+
+void json_put_bool_if(json_object *object, const char *key, bool known, bool value)
+{
+	put(object, key, known ? json_object_new_boolean(value) : NULL);
 }
 
 void json_put_null(json_object *object, const char *key)
@@ -79,6 +94,11 @@ json_object *json_get(json_object *object, const char *key)
 	return json_object_object_get(object, key);
 }
 
+size_t json_length(json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
 uint64_t json_get_u64(json_object *object, const char *key)
 {
 	return json_object_get_uint64(json_get(object, key));
@@ -103,13 +123,10 @@ const char *json_get_text(json_object *object, const char *key)
 
 struct idset json_get_idset(json_object *object, const char *key)
 {
-	json_object *array = json_get(object, key);
 	struct idset set = { 0 };
 
-	if (!json_object_is_type(array, json_type_array))
-		return set;
-	for (size_t i = 0; i < json_object_array_length(array); i++) {
-		int id = json_object_get_int(json_object_array_get_idx(array, i));
+	json_for_each(element, json_get(object, key)) {
+		int id = json_object_get_int(element);
 
 		if (id >= 0 && id < IDSET_MAX)
 			idset_add(&set, id);

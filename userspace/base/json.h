@@ -9,12 +9,19 @@
 
 #include "base/idset.h"
 
+/* After a variable's name: it gives up its reference as it goes out of scope. */
+#define OWNED_JSON __attribute__((cleanup(json_release)))
+void json_release(json_object **object);
+
 void json_put_u64(json_object *object, const char *key, uint64_t value);
 /* NAN and the infinities become null. */
 void json_put_double(json_object *object, const char *key, double value);
 void json_put_bool(json_object *object, const char *key, bool value);
 /* NULL becomes null. */
 void json_put_text(json_object *object, const char *key, const char *text);
+/* Null unless @known. */
+void json_put_u64_if(json_object *object, const char *key, bool known, uint64_t value);
+void json_put_bool_if(json_object *object, const char *key, bool known, bool value);
 void json_put_null(json_object *object, const char *key);
 /* As an array of numbers. */
 void json_put_idset(json_object *object, const char *key, const struct idset *set);
@@ -22,6 +29,14 @@ void json_put_idset(json_object *object, const char *key, const struct idset *se
 json_object *json_put_object(json_object *object, const char *key);
 json_object *json_put_array(json_object *object, const char *key);
 json_object *json_append_object(json_object *array);
+
+/* Declares @element. What is no array has none, null ones are passed over, and break does not end
+ * it. */
+#define json_for_each(element, array)                                                             \
+	for (size_t element##_index = 0; element##_index < json_length(array); element##_index++) \
+		for (json_object *element = json_object_array_get_idx(array, element##_index);    \
+		     element; element = NULL)
+size_t json_length(json_object *array);
 
 /* For a member that is missing or null, these give NULL, 0, NAN, "" and the empty set. */
 json_object *json_get(json_object *object, const char *key);

@@ -15,7 +15,7 @@
 
 struct load_mark load_mark(void)
 {
-	FILE *counts = fopen(sys_path("/proc/stat").s, "re");
+	FILE *counts OWNED_FILE = fopen(sys_path("/proc/stat").s, "re");
 	struct load_mark mark = { now_ns(), NAN };
 	double user, nice, system;
 	struct tms own;
@@ -28,7 +28,6 @@ struct load_mark load_mark(void)
 				 (double)(own.tms_utime + own.tms_stime + own.tms_cutime +
 					  own.tms_cstime)) /
 				sysconf(_SC_CLK_TCK);
-	fclose(counts);
 	return mark;
 }
 

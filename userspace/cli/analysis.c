@@ -44,7 +44,8 @@ int exec_analysis(const char *verb, bool runs_program, int argc, char **argv)
 	return report_error(EXIT_FAILURE);
 }
 
-int exec_analysis_with_runs(const char *verb, bool runs_program, int argc, char **argv)
+/* For a verb that starts `tieremu run`: --program tells it where this one is. */
+static int exec_with_runs(const char *verb, bool runs_program, int argc, char **argv)
 {
 	char *program = realpath("/proc/self/exe", NULL);
 	char **words = calloc(argc + 2, sizeof(*words));
@@ -62,6 +63,25 @@ int exec_analysis_with_runs(const char *verb, bool runs_program, int argc, char 
 	free(words);
 	free(program);
 	return status;
+}
+
+int cmd_classify(int argc, char **argv)
+{
+	bool has_command = false;
+
+	for (int i = 1; i < argc; i++)
+		has_command |= strcmp(argv[i], "--") == 0;
+	return exec_with_runs("classify", has_command, argc, argv);
+}
+
+int cmd_study(int argc, char **argv)
+{
+	return exec_with_runs("study", true, argc, argv);
+}
+
+int cmd_reader(int argc, char **argv)
+{
+	return exec_analysis(argv[0], false, argc, argv);
 }
 
 json_object *ask_analysis(const char *verb, char *word)

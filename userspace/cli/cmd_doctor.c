@@ -9,7 +9,6 @@
 #include "cli/verbs.h"
 #include "link/link.h"
 #include "machine/cgroup.h"
-#include "machine/machine.h"
 #include "machine/module.h"
 #include "machine/sensor.h"
 
@@ -140,7 +139,7 @@ int cmd_doctor(int argc, char **argv)
 		"Exits 1 if 'up' would fail.",
 		flags, 0
 	};
-	json_object *report, *findings;
+	json_object *report OWNED_JSON = NULL, *findings;
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
@@ -160,6 +159,5 @@ int cmd_doctor(int argc, char **argv)
 	json_put_bool(report, "ready", ready);
 	if (as_json)
 		json_print(report);
-	json_object_put(report);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

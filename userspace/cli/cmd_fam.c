@@ -209,8 +209,8 @@ static int finish(const struct request *request, json_object *result)
 
 	(request->as_json ? json_print : fam_print)(result);
 	fflush(stdout);
-	for (size_t i = 0; i < json_object_array_length(warnings); i++)
-		warning("%s", json_object_get_string(json_object_array_get_idx(warnings, i)));
+	json_for_each(text, warnings)
+		warning("%s", json_object_get_string(text));
 	return request->out ? fam_save(result, request->out) : 0;
 }
 
@@ -219,7 +219,7 @@ int cmd_fam(int argc, char **argv)
 	struct request request = { .pattern = { 0, DEFAULT_BYTES, DEFAULT_ACCESSES, 1 } };
 	struct fam_settings settings;
 	struct model model = { 0 };
-	json_object *result;
+	json_object *result OWNED_JSON = NULL;
 	int status;
 
 	if (parse(argc, argv, &request))
@@ -237,7 +237,6 @@ int cmd_fam(int argc, char **argv)
 		fam_put_figures(&model, result);
 	if (status < 0 || finish(&request, result))
 		status = report_error(EXIT_FAILURE);
-	json_object_put(result);
 	model_free(&model);
 	return status;
 }

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "cli/cmd_link.h"
 #include "cli/verbs.h"
 
 static const char help[] = "usage: tieremu link record|parse|set [FLAGS]\n"
@@ -20,10 +19,8 @@ static const char help[] = "usage: tieremu link record|parse|set [FLAGS]\n"
 
 int cmd_link(int argc, char **argv)
 {
-	if (argc < 2) {
-		record_error("'link' needs a verb; give record, parse or set");
-		return report_error(EXIT_USAGE);
-	}
+	if (argc < 2)
+		return give_up(EXIT_USAGE, "'link' needs a verb; give record, parse or set");
 	if (strcmp(argv[1], "record") == 0)
 		return cmd_link_record(argc - 1, argv + 1);
 	if (strcmp(argv[1], "set") == 0)
@@ -34,6 +31,6 @@ int cmd_link(int argc, char **argv)
 		fputs(help, stdout);
 		return EXIT_SUCCESS;
 	}
-	record_error("'%s' is not a verb of 'link'; give record, parse or set", argv[1]);
-	return report_error(EXIT_USAGE);
+	return give_up(EXIT_USAGE, "'%s' is not a verb of 'link'; give record, parse or set",
+		       argv[1]);
 }

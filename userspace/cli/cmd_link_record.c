@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <math.h>
 #include <pwd.h>
@@ -9,19 +8,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/options.h"
 #include "base/tiers.h"
-#include "cli/cmd_link.h"
+#include "cli/verbs.h"
+#include "job/program.h"
 #include "link/link.h"
-
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-#define EXIT_SIGNAL_BASE 128
+#include "machine/process.h"
+#include "result/folder.h"
 
 struct recording {
 	const char *out;
@@ -34,7 +31,7 @@ struct recording {
 	/* Who called sudo, or 0. They own the files and run the command. */
 	uid_t uid;
 	gid_t gid;
-	struct new_folders made;
+	struct folder folder;
 	/* Blocked throughout, and taken with sigtimedwait(). */
 	sigset_t signals;
 	sigset_t first_mask;
@@ -88,12 +85,10 @@ static int near_cpu(void)
 
 static int find_sudo_caller(struct recording *rec)
 {
-	const struct passwd *user;
-	uint64_t uid;
+	const struct passwd *user = sudo_caller() ? getpwuid(sudo_caller()) : NULL;
 
-	if (geteuid() != 0 || parse_count(getenv("SUDO_UID") ?: "", 1, UINT32_MAX - 1, &uid))
+	if (!sudo_caller())
 		return 0;
-	user = getpwuid(uid);
 	if (!user || initgroups(user->pw_name, user->pw_gid))
 		return fail("cannot act as user %s, who called sudo; unset SUDO_UID to act as root",
 			    getenv("SUDO_UID"));
@@ -115,48 +110,10 @@ static void act_as_root(const struct recording *rec)
 		abort();
 }
 
-static int refuse_results(const struct recording *rec)
-{
-	return fail("%s already holds results; choose another --out, or remove them", rec->out);
-}
-
-static int create(const struct recording *rec, const char *name, int *fd)
-{
-	*fd = open(path("%s/%s", rec->out, name).s, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (*fd >= 0)
-		return 0;
-	if (errno == EEXIST)
-		return refuse_results(rec);
-	return fail("cannot write in %s: %m; choose another --out", rec->out);
-}
-
-static int create_files(struct recording *rec)
-{
-	if (exists(path("%s/link.json", rec->out).s) || exists(path("%s/run.json", rec->out).s))
-		return refuse_results(rec);
-	if (make_folders(rec->out, &rec->made))
-		return fail("%s; choose another --out", last_error());
-	if (create(rec, "link.csv", &rec->request.data_fd))
-		return -1;
-	return create(rec, "link.log", &rec->request.log_fd);
-}
-
-static void discard_file(const struct recording *rec, const char *name, int *fd)
-{
-	if (*fd < 0)
-		return;
-	/* NFS would keep an open file under another name, and so keep the folder. */
-	close(*fd);
-	*fd = -1;
-	unlink(path("%s/%s", rec->out, name).s);
-}
-
 /* Removes what this call made, and nothing else. */
-static int give_up(struct recording *rec, int status)
+static int abandon(struct recording *rec, int status)
 {
-	discard_file(rec, "link.csv", &rec->request.data_fd);
-	discard_file(rec, "link.log", &rec->request.log_fd);
-	remove_folders(&rec->made);
+	folder_discard(&rec->folder);
 	return report_error(status);
 }
 
@@ -199,8 +156,7 @@ static bool reap_command(struct recording *rec)
 	if (!rec->child || waitpid(rec->child, &status, WNOHANG) <= 0)
 		return false;
 	rec->child = 0;
-	rec->exit_status =
-		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	rec->exit_status = exit_status_of(status);
 	return true;
 }
 
@@ -267,14 +223,13 @@ static json_object *result_of(const struct recording *rec, const struct link_tot
 /* Fails if the result could not be saved. */
 static int report(const struct recording *rec, const struct link_totals *totals, uint64_t wall_ns)
 {
-	json_object *result = result_of(rec, totals, (double)wall_ns / NS_PER_S);
+	json_object *result OWNED_JSON = result_of(rec, totals, (double)wall_ns / NS_PER_S);
 	int saved = json_save_result(result, path("%s/link.json", rec->out).s);
 
 	if (rec->json)
 		json_print(result);
 	else if (!isnan(totals->covered_s))
 		print_summary(rec, totals);
-	json_object_put(result);
 	fflush(stdout);
 	return saved;
 }
@@ -282,12 +237,11 @@ static int report(const struct recording *rec, const struct link_totals *totals,
 /* There is no collector, and no command to run without one. */
 static int refuse_recording(struct recording *rec, const struct link_totals *totals)
 {
-	json_object *result = result_of(rec, totals, NAN);
+	json_object *result OWNED_JSON = result_of(rec, totals, NAN);
 
 	if (rec->json)
 		json_print(result);
-	json_object_put(result);
-	return give_up(rec, EXIT_FAILURE);
+	return abandon(rec, EXIT_FAILURE);
 }
 
 /* Returns 0, or the error number with which the command failed to start. */
@@ -323,14 +277,14 @@ static int record(struct recording *rec)
 		if (!rec->command || link_stop_is_pending())
 			return refuse_recording(rec, &totals);
 		warning("%s", totals.reason);
-		discard_file(rec, "link.csv", &rec->request.data_fd);
+		folder_discard_link_rows(&rec->folder);
 	}
 
 	error = run_beside(rec, capture, &totals, &wall_ns);
 	if (error) {
 		record_error("cannot run '%s': %s; check its name and mode", rec->command[0],
 			     strerror(error));
-		return give_up(rec, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+		return abandon(rec, error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 	}
 
 	if (report(rec, &totals, wall_ns)) {
@@ -348,7 +302,7 @@ static int record(struct recording *rec)
 
 int cmd_link_record(int argc, char **argv)
 {
-	struct recording rec = { .request = { .data_fd = -1, .log_fd = -1 } };
+	struct recording rec = { 0 };
 
 	if (parse_arguments(&rec, argc, argv))
 		return report_error(EXIT_USAGE);
@@ -357,5 +311,11 @@ int cmd_link_record(int argc, char **argv)
 	rec.request.near_cpu = near_cpu();
 	block_signals(&rec);
 	act_as_caller(&rec);
-	return create_files(&rec) ? give_up(&rec, EXIT_FAILURE) : record(&rec);
+	if (result_check_folder(rec.out))
+		return report_error(EXIT_FAILURE);
+	if (folder_create_for_link(&rec.folder, rec.out))
+		return abandon(&rec, EXIT_FAILURE);
+	rec.request.data_fd = rec.folder.link_fds[0];
+	rec.request.log_fd = rec.folder.link_fds[1];
+	return record(&rec);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cli/cmd_link.h"
+#include "cli/verbs.h"
 #include "cli/link_flags.h"
 #include "job/describe.h"
 #include "machine/journal.h"
@@ -28,10 +28,9 @@ int cmd_link_set(int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0 || link_flags_resolve(&asked, &model))
 		return report_error(EXIT_USAGE);
-	if (!model.bytes_per_s) {
-		record_error("no bandwidth to set; give --bandwidth, or a --tier that has one");
-		return report_error(EXIT_USAGE);
-	}
+	if (!model.bytes_per_s)
+		return give_up(EXIT_USAGE,
+			       "no bandwidth to set; give --bandwidth, or a --tier that has one");
 	if (need_root("link set") || tiers_read(&tiers) || state_lock() || link_model_set(&model) ||
 	    link_model_read(&model, &load))
 		return report_error(EXIT_FAILURE);

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
-#include "machine/machine.h"
 #include "patterns/speed.h"
 #include "result/heading.h"
 
@@ -20,9 +19,8 @@ struct speeds {
 
 static int measure_tier(const struct idset *cpus, struct speeds *speeds)
 {
-	struct idset first = { 0 };
+	struct idset first = idset_of(idset_next(cpus, -1));
 
-	idset_add(&first, idset_next(cpus, -1));
 	return measure_latency(&first, speeds->nodes, &speeds->latency_ns) ?:
 	       measure_bandwidth(&first, speeds->nodes, &speeds->one_thread_bytes_per_s) ?:
 	       measure_bandwidth(cpus, speeds->nodes, &speeds->bytes_per_s);

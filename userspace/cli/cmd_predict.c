@@ -8,7 +8,6 @@
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
 #include "job/describe.h"
-#include "machine/machine.h"
 #include "machine/perf.h"
 #include "machine/process.h"
 #include "patterns/speed.h"
@@ -121,19 +120,14 @@ static void answer(const struct request *request, const struct cpu_file *cpu,
 
 static int from_file(const struct request *request, char *file, json_object *result)
 {
-	json_object *totals = ask_analysis("perf-totals", file);
+	json_object *totals OWNED_JSON = ask_analysis("perf-totals", file);
 	struct observation seen;
 	struct cpu_file cpu;
-	int failed;
 
 	if (!totals)
 		return EXIT_FAILURE;
-	failed = observe_totals(totals, request->cpu, &cpu, &seen, json_get(result, "warnings"));
-	json_object_put(totals);
-	if (failed) {
-		record_error("%s: %s", file, last_error());
-		return report_error(EXIT_FAILURE);
-	}
+	if (observe_totals(totals, request->cpu, &cpu, &seen, json_get(result, "warnings")))
+		return give_up(EXIT_FAILURE, "%s: %s", file, last_error());
 	seen.latency_ns = request->from_ns;
 	answer(request, &cpu, &seen, result);
 	return EXIT_SUCCESS;
@@ -175,26 +169,21 @@ static int from_command(const struct request *request, char **command, json_obje
 /* As in 'run', an added latency comes on top of the far socket's, where there is one. */
 static int from_profile(const struct request *request, const char *folder, json_object *result)
 {
-	json_object *profile = json_load(path("%s/run.json", folder).s);
+	json_object *profile OWNED_JSON = json_load(path("%s/run.json", folder).s);
 	double native_ns = json_get_u64(json_get(profile, "machine"), "native_latency_ns");
 	struct memory pool = target_of(
 		request,
 		native_ns ?: json_get_double(json_get(profile, "stalls"), "local_latency_ns"));
 
-	if (!profile || json_get_u64(profile, "schema") != 1) {
-		json_object_put(profile);
-		record_error(
+	if (!profile || json_get_u64(profile, "schema") != 1)
+		return give_up(
+			EXIT_FAILURE,
 			"%s holds no result that this tieremu can read; give the --out of 'tieremu profile'",
 			folder);
-		return report_error(EXIT_FAILURE);
-	}
 	json_object_object_add(result, "note", json_object_get(json_get(profile, "note")));
 	outlook_to_json(profile, has_target(request) ? &pool : NULL, request->cpu, result);
-	json_object_put(profile);
-	if (json_get(result, "reason")) {
-		record_error("%s: %s", folder, json_get_text(result, "reason"));
-		return report_error(EXIT_FAILURE);
-	}
+	if (json_get(result, "reason"))
+		return give_up(EXIT_FAILURE, "%s: %s", folder, json_get_text(result, "reason"));
 	if (!request->as_json && json_get(result, "note"))
 		puts(printable(json_get_text(result, "note")).s);
 	if (request->as_json)
@@ -226,8 +215,8 @@ int cmd_predict(int argc, char **argv)
 		"and counted. DIR is a profile, and gives the slowdown at several local shares.",
 		flags, 1
 	};
-	int split = 1, first, status;
-	json_object *result;
+	int split = 1, first;
+	json_object *result OWNED_JSON = NULL;
 	struct stat input;
 	bool is_folder;
 
@@ -249,10 +238,7 @@ int cmd_predict(int argc, char **argv)
 	json_put_null(result, "note");
 	json_put_array(result, "warnings");
 	if (first == split)
-		status = from_command(&request, argv + split + 1, result);
-	else
-		status = is_folder ? from_profile(&request, argv[first], result)
-				   : from_file(&request, argv[first], result);
-	json_object_put(result);
-	return status;
+		return from_command(&request, argv + split + 1, result);
+	return is_folder ? from_profile(&request, argv[first], result)
+			 : from_file(&request, argv[first], result);
 }

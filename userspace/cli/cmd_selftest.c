@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <math.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +9,6 @@
 #include "cli/run_flags.h"
 #include "cli/verbs.h"
 #include "job/saved_selftest.h"
-#include "machine/machine.h"
 #include "machine/process.h"
 #include "selftest/program.h"
 #include "selftest/report.h"
@@ -163,10 +160,9 @@ int cmd_selftest(int argc, char **argv)
 		given.sensor = SENSOR_PAGETABLE;
 	if (run_prepare(&run, &given, argv + first))
 		return report_error(EXIT_RUN_FAILED);
-	if (run.rank.count > 1) {
-		record_error(
+	if (run.rank.count > 1)
+		return give_up(
+			EXIT_RUN_FAILED,
 			"ranks cannot each test themselves; run one task, and start mpirun under selftest");
-		return report_error(EXIT_RUN_FAILED);
-	}
 	return selftest_program(&run, rounds, out, test.as_json);
 }

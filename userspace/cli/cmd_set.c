@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "cli/change.h"
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
@@ -88,10 +87,9 @@ int cmd_set(int argc, char **argv)
 	if (first == argc ||
 	    !(asked.local.given || asked.latency.given || asked.link.tier.file.s[0] ||
 	      asked.link.model.bytes_per_s || asked.footprint.bytes || asked.footprint.measure ||
-	      asked.page_cache_given || idset_count(&cpus))) {
-		record_error("give a job and what to change, as in 'tieremu set app --local 1G'");
-		return report_error(EXIT_USAGE);
-	}
+	      asked.page_cache_given || idset_count(&cpus)))
+		return give_up(EXIT_USAGE,
+			       "give a job and what to change, as in 'tieremu set app --local 1G'");
 	asked.paged = job_is_paged(argv[first]);
 	if (job_check_name(argv[first]) || limits_check(&asked, UINT64_MAX, false))
 		return report_error(EXIT_USAGE);

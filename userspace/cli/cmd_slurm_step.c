@@ -159,11 +159,10 @@ int cmd_slurm_step(int argc, char **argv)
 			record_error("plugstack.conf is wrong (%s); tell your admin", last_error());
 		return report_error(EXIT_USAGE);
 	}
-	if (!request.name || !request.pid || !policy.tasks) {
-		record_error("'" STEP_VERB
-			     "' is for the SPANK plugin to start; use sbatch --tier-local");
-		return report_error(EXIT_USAGE);
-	}
+	if (!request.name || !request.pid || !policy.tasks)
+		return give_up(EXIT_USAGE,
+			       "'" STEP_VERB
+			       "' is for the SPANK plugin to start; use sbatch --tier-local");
 	snprintf(policy.name, sizeof(policy.name), "%s", request.name);
 	policy.user = request.user;
 	policy.node_wide_allowed = node_wide == NODE_WIDE_EXCLUSIVE;

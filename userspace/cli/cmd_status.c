@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "cli/verbs.h"
 #include "job/describe.h"
-#include "machine/cgroup.h"
 #include "machine/lease.h"
 #include "machine/machine.h"
 
@@ -55,14 +54,13 @@ static void show_job(const char *name, json_object *jobs)
 
 static void show_jobs(json_object *jobs)
 {
-	glob_t names;
+	glob_t names OWNED_GLOB = { 0 };
 
 	job_list(&names);
 	for (size_t i = 0; i < names.gl_pathc; i++)
 		show_job(names.gl_pathv[i], jobs);
 	if (!jobs && !names.gl_pathc)
 		puts("There are no jobs.");
-	globfree(&names);
 }
 
 static void print_tier(const char *label, const struct idset *nodes)

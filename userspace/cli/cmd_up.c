@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -268,8 +267,7 @@ static void print_plan(const struct up *up, json_object *pinned)
 							 "as it is" }[up->balancing]);
 	if (up->plan.layout == LAYOUT_FAKE || up->plan.layout == LAYOUT_ONE_SOCKET)
 		puts("Both tiers are on one socket, so the link between them is not real.");
-	for (size_t i = 0; i < json_object_array_length(pinned); i++) {
-		json_object *task = json_object_array_get_idx(pinned, i);
+	json_for_each(task, pinned) {
 		struct idset cpus = json_get_idset(task, "cpus");
 
 		printf("Task %s (%s) is pinned to CPU %s, and runs on others until 'down'.\n",
@@ -318,15 +316,14 @@ int cmd_up(int argc, char **argv)
 		"tieremu up", "[FLAGS]",
 		"Loads the module, and makes a remote tier with memory and no CPUs.", flags, 0
 	};
-	json_object *pinned;
+	json_object *pinned OWNED_JSON = NULL;
 
 	if (parse_flags(&usage, argc, argv) < 0 || link_flags_resolve(&link, &up.link))
 		return report_error(EXIT_USAGE);
-	if (native_given && (up.native_ns < MIN_NATIVE_NS || up.native_ns > MAX_LATENCY_NS)) {
-		record_error("--native-latency: that is no memory latency; give %dns to %s",
-			     MIN_NATIVE_NS, time_text(MAX_LATENCY_NS).s);
-		return report_error(EXIT_USAGE);
-	}
+	if (native_given && (up.native_ns < MIN_NATIVE_NS || up.native_ns > MAX_LATENCY_NS))
+		return give_up(EXIT_USAGE,
+			       "--native-latency: that is no memory latency; give %dns to %s",
+			       MIN_NATIVE_NS, time_text(MAX_LATENCY_NS).s);
 	up.plan.remote_cpus = remote_cpus;
 	if (check_machine(&up, module))
 		return report_error(EXIT_FAILURE);
@@ -338,6 +335,5 @@ int cmd_up(int argc, char **argv)
 		json_print_and_free(describe(&up, pinned));
 	else if (!result)
 		print_plan(&up, pinned);
-	json_object_put(pinned);
 	return result ? report_error(EXIT_FAILURE) : EXIT_SUCCESS;
 }

@@ -28,7 +28,7 @@ static void put_given(const struct limit_flags *flags, json_object *given)
 /* Those of run.json, less what only the run itself finds out. The caller owns them. */
 static json_object *settings_of(struct run *run, const struct limit_flags *flags)
 {
-	json_object *result, *settings, *pool;
+	json_object *result OWNED_JSON = NULL, *settings, *pool;
 
 	run->pool.bytes = run->request.pool_bytes ?: NO_LIMIT;
 	run->link_model = run->request.link_model;
@@ -36,7 +36,6 @@ static json_object *settings_of(struct run *run, const struct limit_flags *flags
 		link_model_read(&run->link_model, NULL);
 	result = run_to_json(run);
 	settings = json_object_get(json_get(result, "settings"));
-	json_object_put(result);
 	for (const struct recorder *const *at = run->recorders; *at; at++)
 		if ((*at)->settings_to_json)
 			(*at)->settings_to_json(run, settings);
@@ -63,7 +62,7 @@ static void print_settings(json_object *settings)
 
 int run_dry(struct run *run, struct run_flags *flags, char **command)
 {
-	json_object *answer, *settings = NULL;
+	json_object *answer OWNED_JSON = NULL, *settings = NULL;
 
 	if (run_check(run, flags, command))
 		return report_error(EXIT_RUN_FAILED);
@@ -81,6 +80,5 @@ int run_dry(struct run *run, struct run_flags *flags, char **command)
 		json_print(answer);
 	else if (settings)
 		print_settings(settings);
-	json_object_put(answer);
 	return settings ? EXIT_SUCCESS : EXIT_RUN_FAILED;
 }

@@ -25,13 +25,12 @@ int flag_share(const struct flag *flag, const char *text)
 
 static int footprint_of_result(const char *folder, struct footprint *footprint)
 {
-	json_object *result = json_load(path("%s/run.json", folder).s);
+	json_object *result OWNED_JSON = json_load(path("%s/run.json", folder).s);
 	bool finished = strcmp(json_get_text(result, "state"), "finished") == 0;
 	uint64_t whole = json_get_u64(result, "peak_with_files_bytes");
 
 	footprint->bytes = json_get_u64(result, "peak_bytes");
 	footprint->file_bytes = whole > footprint->bytes ? whole - footprint->bytes : 0;
-	json_object_put(result);
 	if (!finished || !footprint->bytes)
 		return fail(
 			"%s holds no finished run; give the --out of one, or a size such as 40G",

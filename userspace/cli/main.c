@@ -25,7 +25,7 @@ static const struct verb {
 	{ "predict", cmd_predict,
 	  "predict a program's time at another latency, from one run's counts" },
 	{ "study", cmd_study, "sweep local memory, latency and interference, and end in a report" },
-	{ "report", cmd_report, "turn result folders into a table and a page" },
+	{ "report", cmd_reader, "turn result folders into a table and a page" },
 	{ "attach", cmd_attach, "put the same limits on a running process or a cgroup" },
 	{ "set", cmd_set, "change a live job" },
 	{ "detach", cmd_detach, "lift the limits again" },
@@ -36,7 +36,7 @@ static const struct verb {
 	  "measure the emulation's error here, or calibrate it for a program" },
 	{ "link", cmd_link, "record or read the traffic between the sockets, or model a link" },
 	{ "classify", cmd_classify, "say from its major faults whether a program suits paging" },
-	{ "survey", cmd_survey, "say from sacct's records what a pool would save" },
+	{ "survey", cmd_reader, "say from sacct's records what a pool would save" },
 	{ "fam", cmd_fam, "model what access control on a shared fabric costs" },
 	{ "down", cmd_down, "undo 'up'" },
 	{ HELPER_VERB, helper_main, NULL },
@@ -75,8 +75,7 @@ static int dispatch(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		if (strcmp(argv[0], verbs[i].name) == 0)
 			return start(&verbs[i], argc, argv);
-	record_error("unknown verb '%s'; see 'tieremu --help'", argv[0]);
-	return report_error(EXIT_USAGE);
+	return give_up(EXIT_USAGE, "unknown verb '%s'; see 'tieremu --help'", argv[0]);
 }
 
 int main(int argc, char **argv)
@@ -88,9 +87,7 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	status = dispatch(argc - 1, argv + 1);
-	if (fflush(stdout) && !status) {
-		record_error("cannot write the output: %m");
-		return report_error(EXIT_FAILURE);
-	}
+	if (fflush(stdout) && !status)
+		return give_up(EXIT_FAILURE, "cannot write the output: %m");
 	return status;
 }

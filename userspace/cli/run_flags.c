@@ -3,7 +3,6 @@
 
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,7 +11,6 @@
 #include "config/cpu_model.h"
 #include "job/program.h"
 #include "machine/cgroup.h"
-#include "machine/pool.h"
 #include "machine/process.h"
 #include "patterns/buffer.h"
 #include "uapi.h"
@@ -295,9 +293,8 @@ static int prepare_jobless(struct run *run, const struct run_flags *flags)
 	*tiers = (struct tiers){ .local_cpus = *cpus };
 	read_idset(sys_path("/sys/devices/system/node/has_memory").s, &nodes);
 	idset_for_each(node, &nodes) {
-		struct idset one = { 0 }, near;
+		struct idset one = idset_of(node), near;
 
-		idset_add(&one, node);
 		near = cpus_of_nodes(&one);
 		idset_add(idset_intersects(&near, cpus) ? &tiers->local_nodes
 							: &tiers->remote_nodes,

@@ -367,12 +367,9 @@ static int load_fitting(const glob_t *files, const struct cpu_model *model, enum
 int cpu_file_find(enum cpu_file_use use, struct cpu_file *cpu)
 {
 	struct cpu_model model;
-	glob_t files;
-	int result;
+	glob_t files OWNED_GLOB = { 0 };
 
 	if (cpu_model_read(&model) || ini_files_shipped("cpus", &files))
 		return -1;
-	result = load_fitting(&files, &model, use, cpu);
-	globfree(&files);
-	return result;
+	return load_fitting(&files, &model, use, cpu);
 }

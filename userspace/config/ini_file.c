@@ -171,9 +171,8 @@ static int line_of(const char *text, size_t offset)
 /* @text has room for a byte past the limit. */
 static int read_whole(const char *file, char *text)
 {
-	FILE *stream = fopen(file, "re");
+	FILE *stream OWNED_FILE = fopen(file, "re");
 	size_t length;
-	int result;
 
 	if (!stream && errno == EACCES)
 		return fail(
@@ -182,10 +181,8 @@ static int read_whole(const char *file, char *text)
 	if (!stream)
 		return fail("cannot read %s: %m; check its name and permissions", file);
 	length = fread(text, 1, INI_FILE_MAX_BYTES + 1, stream);
-	result = ferror(stream) ? fail("cannot read %s: %m; name an INI file", file) : 0;
-	fclose(stream);
-	if (result)
-		return -1;
+	if (ferror(stream))
+		return fail("cannot read %s: %m; name an INI file", file);
 	if (length > INI_FILE_MAX_BYTES)
 		return fail_at(file, line_of(text, INI_FILE_MAX_BYTES),
 			       "the file is too large; keep it to %d KiB",

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
 #include "config/ini_file.h"
 #include "config/tier_file.h"
 
@@ -29,7 +28,7 @@ static int locate(const char *name, struct path *file)
 {
 	struct line known = { "" };
 	bool found = false;
-	glob_t shipped;
+	glob_t shipped OWNED_GLOB = { 0 };
 
 	*file = path("%s", name);
 	if (strchr(name, '/'))
@@ -45,7 +44,6 @@ static int locate(const char *name, struct path *file)
 		if (found)
 			*file = path("%s", shipped.gl_pathv[i]);
 	}
-	globfree(&shipped);
 	if (found || (exists(name) && !is_folder(name)))
 		return 0;
 	return fail("no tier or file is named '%.200s'; give a file, or one of: %s", name, known.s);

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/files.h"
 #include "base/units.h"
 #include "config/tier_file.h"
 #include "fam/result.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
 
-#include "base/units.h"
 #include "fam/record.h"
 #include "fam/scramble.h"
 #include "fam/sources.h"

@@ -72,8 +72,7 @@ static void print_sweeps(json_object *points)
 	static const char row[] = "  %-25s%-10s %-10s %-10s %-10s %s\n";
 	const char *last = "";
 
-	for (size_t i = 0; i < json_object_array_length(points); i++) {
-		json_object *point = json_object_array_get_idx(points, i);
+	json_for_each(point, points) {
 		const char *setting = json_get_text(point, "setting");
 
 		if (strcmp(setting, last) != 0) {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Runs a program under Valgrind with tracer/main.c, which sends the records through a pipe. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

@@ -344,17 +344,14 @@ int helper_main(int argc, char **argv)
 	int socket;
 	pid_t pid;
 
-	if (argc != 2 || !sudo_caller()) {
-		record_error("'" HELPER_VERB "' is for 'tieremu run' to start; use that");
-		return report_error(EXIT_USAGE);
-	}
+	if (argc != 2 || !sudo_caller())
+		return give_up(EXIT_USAGE,
+			       "'" HELPER_VERB "' is for 'tieremu run' to start; use that");
 	socket = channel_connect(argv[1]);
 	if (socket < 0)
 		return report_error(EXIT_FAILURE);
-	if (channel_peer(socket, &peer) || peer.uid != sudo_caller()) {
-		record_error("that socket is another user's");
-		return report_error(EXIT_FAILURE);
-	}
+	if (channel_peer(socket, &peer) || peer.uid != sudo_caller())
+		return give_up(EXIT_FAILURE, "that socket is another user's");
 	/* sudo may close its terminal before the child has left it. */
 	signal(SIGHUP, SIG_IGN);
 	pid = fork();

@@ -113,7 +113,7 @@ int delay_calibration_load(const char *folder, char **command, const struct tier
 			   bool any_host, struct delay_calibration *calibration,
 			   enum sensor *sensor)
 {
-	json_object *saved, *own;
+	json_object *saved OWNED_JSON = NULL, *own OWNED_JSON = NULL;
 	int result;
 
 	saved = json_load(path("%s/" SELFTEST_FILE, folder).s);
@@ -126,8 +126,6 @@ int delay_calibration_load(const char *folder, char **command, const struct tier
 	else
 		result = check_identity(saved, own, any_host)
 				 ?: read_calibration(saved, calibration, sensor);
-	json_object_put(saved);
-	json_object_put(own);
 	return result ? fail("--calibration %s: %s; make one with 'tieremu selftest --out DIR -- CMD'",
 			     folder, last_error())
 		      : 0;

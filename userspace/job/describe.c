@@ -69,10 +69,7 @@ static void put_coverage(const struct job_view *view, json_object *object)
 {
 	struct line doubt = doubt_of(view);
 
-	if (asks_for_latency(view))
-		json_put_bool(object, "latency_emulated", !doubt.s[0]);
-	else
-		json_put_null(object, "latency_emulated");
+	json_put_bool_if(object, "latency_emulated", asks_for_latency(view), !doubt.s[0]);
 	if (doubt.s[0] || !asks_for_latency(view))
 		json_put_text(json_get(object, "reasons"), "latency_emulated",
 			      doubt.s[0] ? doubt.s : "no latency was added to loads");
@@ -83,10 +80,7 @@ static void put_cap_held(const struct job_view *view, json_object *object)
 	struct line failure = why_cap_failed(view);
 	bool capped = view->highest_cap_bytes != NO_LIMIT;
 
-	if (capped)
-		json_put_bool(object, "cap_held", !failure.s[0]);
-	else
-		json_put_null(object, "cap_held");
+	json_put_bool_if(object, "cap_held", capped, !failure.s[0]);
 	if (failure.s[0] || !capped)
 		json_put_text(json_get(object, "reasons"), "cap_held",
 			      capped ? failure.s : "there was no cap");
@@ -190,14 +184,10 @@ static json_object *find_warnings(const struct job_view *view)
 void limits_to_json(const struct limits *limits, json_object *object)
 {
 	json_put_text(object, "mode", limits->paged ? "paged" : "direct");
-	if (limits->local_bytes == NO_LIMIT)
-		json_put_null(object, "local_bytes");
-	else
-		json_put_u64(object, "local_bytes", limits->local_bytes);
-	if (limits->footprint_bytes)
-		json_put_u64(object, "footprint_bytes", limits->footprint_bytes);
-	else
-		json_put_null(object, "footprint_bytes");
+	json_put_u64_if(object, "local_bytes", limits->local_bytes != NO_LIMIT,
+			limits->local_bytes);
+	json_put_u64_if(object, "footprint_bytes", limits->footprint_bytes,
+			limits->footprint_bytes);
 	json_put_u64(object, "extra_latency_ns", limits->extra_latency_ns);
 	json_put_u64(object, "request_latency_ns", limits->request_latency_ns);
 	json_put_u64(object, "reserve_bytes", limits->reserve_bytes);
@@ -350,11 +340,10 @@ void print_job(FILE *stream, const struct job_view *view)
 
 void print_job_warnings(FILE *stream, const struct job_view *view)
 {
-	json_object *warnings = find_warnings(view);
+	json_object *warnings OWNED_JSON = find_warnings(view);
 
 	print_coverage(stream, view);
 	print_warnings(stream, warnings);
-	json_object_put(warnings);
 }
 
 void print_link(FILE *stream, const struct link_model *model, const struct link_load *load)

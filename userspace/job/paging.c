@@ -2,7 +2,6 @@
 #include "job/paging.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "machine/cgroup.h"
 

@@ -44,7 +44,7 @@ static void judge_site(struct placement *placement, struct mailbox *mailbox, uin
 {
 	enum tieremu_tier tier = TIEREMU_ANY;
 	uint64_t start = now_ns();
-	json_object *stack;
+	json_object *stack OWNED_JSON = NULL;
 
 	if (mailbox->sites[site].verdict)
 		return;
@@ -58,7 +58,6 @@ static void judge_site(struct placement *placement, struct mailbox *mailbox, uin
 			tier = tier ?: rule->tier;
 		}
 	}
-	json_object_put(stack);
 	mailbox->sites[site].verdict = 1 + tier;
 	placement->lookup_ns += now_ns() - start;
 }

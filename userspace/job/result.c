@@ -19,10 +19,7 @@ static const char *const launchers[] = {
 
 static void put_pool(const struct pool_settings *pool, json_object *object)
 {
-	if (pool->bytes == NO_LIMIT)
-		json_put_null(object, "size_bytes");
-	else
-		json_put_u64(object, "size_bytes", pool->bytes);
+	json_put_u64_if(object, "size_bytes", pool->bytes != NO_LIMIT, pool->bytes);
 	json_put_u64(object, "page_cluster", pool->page_cluster);
 	json_put_u64(object, "swappiness", pool->swappiness);
 }

@@ -38,10 +38,9 @@ static void take_reading(struct run *run)
 
 static void save(struct run *run)
 {
-	json_object *result = run->out ? run_to_json(run) : NULL;
+	json_object *result OWNED_JSON = run->out ? run_to_json(run) : NULL;
 
 	folder_save(&run->folder, result);
-	json_object_put(result);
 }
 
 static void serve_notes(struct run *run)
@@ -258,14 +257,13 @@ int run_job(struct run *run)
 
 int run_report(struct run *run, int status)
 {
-	json_object *result = run_to_json(run);
+	json_object *result OWNED_JSON = run_to_json(run);
 
 	/* A reader of the summary that has gone must not cost the status. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	folder_save(&run->folder, result);
 	print_summary(run, result);
-	json_object_put(result);
 	if (!folder_close(&run->folder, run->outcome.link.tool != LINK_NONE))
 		return status;
 	if (!run->profile)

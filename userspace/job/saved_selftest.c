@@ -25,7 +25,7 @@ void saved_error_to_json(json_object *machine, enum sensor sensor, json_object *
 {
 	static const char *const carried[] = { "mean_error_percent", "worst_error_percent",
 					       "doubted", "date" };
-	json_object *saved = json_load(SAVED);
+	json_object *saved OWNED_JSON = json_load(SAVED);
 	const char *reason =
 		saved ? NULL : "no self-test has run here; run 'sudo tieremu selftest'";
 
@@ -41,5 +41,4 @@ void saved_error_to_json(json_object *machine, enum sensor sensor, json_object *
 				       reason ? NULL
 					      : json_object_get(json_get(saved, carried[i])));
 	json_put_text(object, "reason", reason);
-	json_object_put(saved);
 }

@@ -72,10 +72,7 @@ static void add_frame(json_object *frames, const char *module, uint64_t address,
 	json_put_text(frame, "address", path("%#" PRIx64, address).s);
 	json_put_text(frame, "function", function && *function != '?' ? function : NULL);
 	json_put_text(frame, "file", line ? path("%.*s", (int)(colon - place), place).s : NULL);
-	if (line)
-		json_put_u64(frame, "line", line);
-	else
-		json_put_null(frame, "line");
+	json_put_u64_if(frame, "line", line, line);
 }
 
 static struct path key_of(uint64_t frame)
@@ -143,9 +140,8 @@ static json_object *stack_of(const struct mailbox *mailbox, uint32_t site, json_
 
 		if (!frames && !is_runtime(module.s))
 			add_frame(stack, module.s, FRAME_ADDRESS(frame), NULL, NULL);
-		for (size_t j = 0; frames && j < json_object_array_length(frames); j++)
-			json_object_array_add(
-				stack, json_object_get(json_object_array_get_idx(frames, j)));
+		json_for_each(inlined, frames)
+			json_object_array_add(stack, json_object_get(inlined));
 	}
 	return stack;
 }
@@ -153,22 +149,19 @@ static json_object *stack_of(const struct mailbox *mailbox, uint32_t site, json_
 int symbols_resolve(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
 		    json_object **stacks)
 {
-	json_object *known = json_object_new_object();
+	json_object *known OWNED_JSON = json_object_new_object();
 	int result = 0;
 
 	for (uint64_t index = 0; !result && index < MAILBOX_MODULES; index++)
 		result = resolve_module(mailbox, sites, count, index, known);
 	for (size_t i = 0; i < count; i++)
 		stacks[i] = stack_of(mailbox, sites[i], known);
-	json_object_put(known);
 	return result;
 }
 
 json_object *stack_own_frame(json_object *stack)
 {
-	for (size_t i = 0; i < json_object_array_length(stack); i++) {
-		json_object *frame = json_object_array_get_idx(stack, i);
-
+	json_for_each(frame, stack) {
 		if (!starts_with(json_get_text(frame, "file"), "/usr/include/"))
 			return frame;
 	}
@@ -214,9 +207,7 @@ static bool names_function(const char *function, const char *name)
 
 bool stack_has(json_object *stack, const char *name)
 {
-	for (size_t i = 0; i < json_object_array_length(stack); i++) {
-		json_object *frame = json_object_array_get_idx(stack, i);
-
+	json_for_each(frame, stack) {
 		if (ends_path(by_line(frame).s, name) || ends_path(by_address(frame).s, name) ||
 		    names_function(json_get_text(frame, "function"), name))
 			return true;

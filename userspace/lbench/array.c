@@ -18,10 +18,9 @@ static int check_room(const struct site *site)
 	uint64_t share = site->size_bytes / idset_count(&site->nodes);
 
 	idset_for_each(node, &site->nodes) {
-		struct idset one = { 0 };
+		struct idset one = idset_of(node);
 		uint64_t room;
 
-		idset_add(&one, node);
 		room = memory_of_nodes(&one, "MemFree") + memory_of_nodes(&one, "Inactive(file)") +
 		       memory_of_nodes(&one, "Active(file)");
 		/* The rest is for the kernel's watermarks and the page tables. */

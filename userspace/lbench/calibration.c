@@ -53,19 +53,14 @@ bool calibration_of_model(struct calibration *calibration, const struct site *si
 	return true;
 }
 
-static bool same_ids(const struct idset *a, const struct idset *b)
-{
-	return idset_within(a, b) && idset_within(b, a);
-}
-
 bool calibration_fits(const struct calibration *calibration, const struct site *site)
 {
 	struct calibration here;
 
 	calibration_init(&here, site);
 	return !calibration->busy && strcmp(calibration->processor, here.processor) == 0 &&
-	       same_ids(&calibration->nodes, &here.nodes) &&
-	       same_ids(&calibration->near_cpus, &here.near_cpus) &&
+	       idset_equal(&calibration->nodes, &here.nodes) &&
+	       idset_equal(&calibration->near_cpus, &here.near_cpus) &&
 	       idset_within(&here.cpus, &calibration->cpus) &&
 	       calibration->size_bytes == here.size_bytes;
 }
@@ -216,9 +211,7 @@ int calibration_prepare(const char *file)
 
 int calibration_save(const struct calibration *calibration, const char *file)
 {
-	json_object *object = calibration_to_json(calibration);
-	int result = calibration_prepare(file) ?: json_save(object, file);
+	json_object *object OWNED_JSON = calibration_to_json(calibration);
 
-	json_object_put(object);
-	return result;
+	return calibration_prepare(file) ?: json_save(object, file);
 }

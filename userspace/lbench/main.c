@@ -10,9 +10,7 @@ int main(int argc, char **argv)
 	bool calibrate = argc > 1 && strcmp(argv[1], "calibrate") == 0;
 	int status = calibrate ? lbench_calibrate(argc - 1, argv + 1) : lbench_inject(argc, argv);
 
-	if (fflush(stdout) || ferror(stdout)) {
-		record_error("cannot write the figures: %m");
-		return report_error(EXIT_FAILURE);
-	}
+	if (fflush(stdout) || ferror(stdout))
+		return give_up(EXIT_FAILURE, "cannot write the figures: %m");
 	return status;
 }

@@ -57,7 +57,7 @@ static struct idset cpus_used(const struct traffic_plan *plan)
 void injection_print_json(const struct injection *injection)
 {
 	const struct traffic_plan *plan = &injection->plan;
-	json_object *object = json_object_new_object();
+	json_object *object OWNED_JSON = json_object_new_object();
 	struct idset cpus = cpus_used(plan);
 
 	json_put_text(object, "kernel", plan->kernel->name);
@@ -80,7 +80,6 @@ void injection_print_json(const struct injection *injection)
 	}
 	json_put_text(object, "reason", injection->count.ns ? NULL : NOT_STARTED);
 	json_print(object);
-	json_object_put(object);
 }
 
 void injection_print_text(const struct injection *injection)

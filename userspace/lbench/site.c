@@ -68,9 +68,8 @@ static struct idset nodes_without_tiers(const struct idset *cpus, const struct i
 	if (!get_mempolicy(&policy, nodes.words, IDSET_MAX, NULL, 0) && idset_count(&nodes))
 		return nodes;
 	idset_for_each(node, with_memory) {
-		struct idset one = { 0 }, its_cpus;
+		struct idset one = idset_of(node), its_cpus;
 
-		idset_add(&one, node);
 		its_cpus = cpus_of_nodes(&one);
 		if (idset_intersects(&its_cpus, cpus))
 			idset_add(&nodes, node);

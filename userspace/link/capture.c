@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/subprocess.h"
 #include "link/command.h"
 #include "link/explain.h"
@@ -257,11 +258,7 @@ struct link_capture *link_start(const struct link_request *request)
 			     time_text(LINK_INTERVAL_MIN_NS).s, time_text(LINK_INTERVAL_MAX_NS).s);
 		return NULL;
 	}
-	capture = calloc(1, sizeof(*capture));
-	if (!capture) {
-		record_error("cannot start the link capture: %m");
-		return NULL;
-	}
+	capture = allocate(1, sizeof(*capture));
 	capture->request = *request;
 	capture->tool = LINK_AUTO;
 	if (counters_claim(&capture->claim) || start_first_that_counts(capture)) {

@@ -52,11 +52,6 @@ struct subject {
 
 static int depth;
 
-static bool same(const struct idset *a, const struct idset *b)
-{
-	return memcmp(a, b, sizeof(*a)) == 0;
-}
-
 static struct idset get_cpus(json_object *object, const char *key)
 {
 	struct idset cpus = { 0 };
@@ -106,7 +101,7 @@ static bool still_holds(const struct survey *survey, const struct subject *subje
 
 	if (strcmp(json_get_text(record, "identity"), subject->identity.s) != 0)
 		return false;
-	if (same(&subject->cpus, &left))
+	if (idset_equal(&subject->cpus, &left))
 		return true;
 	/* An idle interrupt moves only when it next fires. If its CPUs go first, it stays put. */
 	if (subject->is_irq && survey->restoring && !idset_intersects(&left, &survey->online))
@@ -123,8 +118,9 @@ static json_object *inherited(const struct survey *survey, const struct subject 
 	json_object *record = json_get(survey->records, name_of(false, subject->creator).s);
 	struct idset found = get_cpus(record, "found"), wanted = get_cpus(record, "wanted");
 
-	return record && same(&found, &subject->cpus) && !idset_within(&found, &wanted) ? record
-											: NULL;
+	return record && idset_equal(&found, &subject->cpus) && !idset_within(&found, &wanted)
+		       ? record
+		       : NULL;
 }
 
 static bool needs_pinning(const struct subject *subject, const struct idset *wanted, bool is_ours)
@@ -262,8 +258,7 @@ static int read_online(struct idset *online)
 static int take_survey(bool restoring)
 {
 	struct survey survey = { .restoring = restoring };
-	json_object *before, *after;
-	int result;
+	json_object *before OWNED_JSON = NULL, *after OWNED_JSON = NULL;
 
 	if (read_online(&survey.online))
 		return -1;
@@ -279,22 +274,17 @@ static int take_survey(bool restoring)
 	for_each_number(&survey, "/proc", 0, visit_process);
 	for_each_number(&survey, "/proc/irq", 0, visit_irq);
 
-	result = json_save(after, AFFINITY_FILE);
-	json_object_put(before);
-	json_object_put(after);
-	return result;
+	return json_save(after, AFFINITY_FILE);
 }
 
 /* By a tieremu that was killed, or by a plain rmmod, which brings the CPUs back. */
 static bool change_went_unrepaired(void)
 {
-	json_object *saved = json_load(AFFINITY_FILE);
+	json_object *saved OWNED_JSON = json_load(AFFINITY_FILE);
 	struct idset then = get_cpus(saved, "online"), now;
-	bool unrepaired = saved && (json_object_get_boolean(json_get(saved, "changing")) ||
-				    (!read_online(&now) && !same(&then, &now)));
 
-	json_object_put(saved);
-	return unrepaired;
+	return saved && (json_object_get_boolean(json_get(saved, "changing")) ||
+			 (!read_online(&now) && !idset_equal(&then, &now)));
 }
 
 int affinity_save(void)

@@ -217,7 +217,7 @@ struct pid_visit {
 
 static int visit_pids(const char *folder, void *context)
 {
-	FILE *procs = fopen(path("%s/cgroup.procs", folder).s, "re");
+	FILE *procs OWNED_FILE = fopen(path("%s/cgroup.procs", folder).s, "re");
 	const struct pid_visit *each = context;
 	int result = 0;
 	pid_t pid;
@@ -227,7 +227,6 @@ static int visit_pids(const char *folder, void *context)
 	/* A process of another PID namespace is listed as 0, which would mean the caller. */
 	while (!result && fscanf(procs, "%d", &pid) == 1)
 		result = pid ? each->visit(pid, each->context) : 0;
-	fclose(procs);
 	return result;
 }
 

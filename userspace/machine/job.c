@@ -14,7 +14,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "machine/cgroup.h"
-#include "uapi.h"
 
 #define JOBS TIEREMU_CONFIGFS "/jobs"
 
@@ -39,55 +38,9 @@ static const struct field limit_files[] = {
 	FIELD(limits, keep_huge_pages),
 };
 
-static const struct field stats_lines[] = {
-	FIELD(job_stats, running),
-	FIELD(job_stats, local_bytes),
-	FIELD(job_stats, remote_bytes),
-	FIELD(job_stats, capped_bytes),
-	FIELD(job_stats, peak_local_bytes),
-	FIELD(job_stats, peak_remote_bytes),
-	FIELD(job_stats, peak_bytes),
-	FIELD(job_stats, file_local_bytes),
-	FIELD(job_stats, file_remote_bytes),
-	FIELD(job_stats, peak_file_local_bytes),
-	FIELD(job_stats, peak_file_remote_bytes),
-	FIELD(job_stats, peak_with_files_bytes),
-	FIELD(job_stats, stray_ns),
-	FIELD(job_stats, bypass_pages),
-	FIELD(job_stats, run_ns),
-	FIELD(job_stats, unsensed_ns),
-	FIELD(job_stats, remote_accesses),
-	FIELD(job_stats, waits),
-	FIELD(job_stats, sensed_waits),
-	FIELD(job_stats, overlapped_accesses),
-	FIELD(job_stats, saturated_accesses),
-	FIELD(job_stats, marginal_waits),
-	FIELD(job_stats, crowded_waits),
-	FIELD(job_stats, skewed_waits),
-	FIELD(job_stats, fallback_ns),
-	FIELD(job_stats, unlike_ns),
-	FIELD(job_stats, link_bytes),
-	FIELD(job_stats, link_wait_ns),
-	FIELD(job_stats, queue_ns),
-	FIELD(job_stats, samples),
-	FIELD(job_stats, huge_samples),
-	FIELD(job_stats, owed_ns),
-	FIELD(job_stats, delay_ns),
-	FIELD(job_stats, overhead_ns),
-	FIELD(job_stats, unpaid_ns),
-	FIELD(job_stats, debt_ns),
-	FIELD(job_stats, local_read_bytes),
-	FIELD(job_stats, remote_read_bytes),
-	FIELD(job_stats, lost_rounds),
-	FIELD(job_stats, pool_reads),
-	FIELD(job_stats, pool_read_bytes),
-	FIELD(job_stats, pool_read_ns),
-	FIELD(job_stats, pool_late_ns),
-	FIELD(job_stats, pool_write_bytes),
-	FIELD(job_stats, pool_write_ns),
-	FIELD(job_stats, pool_refusals),
-	FIELD(job_stats, pool_kills),
-};
+#define STATS_LINE(name) FIELD(job_stats, name),
+
+static const struct field stats_lines[] = { JOB_STATS(STATS_LINE) };
 
 static struct path job_file(const char *name, const char *file)
 {
@@ -148,7 +101,7 @@ bool job_of_cgroup(const char *cgroup, struct path *name)
 {
 	bool found = false;
 	struct path other;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	job_list(&jobs);
 	for (size_t i = 0; i < jobs.gl_pathc && !found; i++) {
@@ -157,7 +110,6 @@ bool job_of_cgroup(const char *cgroup, struct path *name)
 			!cgroup_resolve(path("%s", other.s).s, &other) &&
 			cgroup_within(cgroup, other.s);
 	}
-	globfree(&jobs);
 	return found;
 }
 

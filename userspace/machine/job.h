@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "machine/module.h"
 #include "machine/sensor.h"
+#include "uapi.h"
 
 #define JOB_NAME_MAX 64
 
@@ -39,55 +40,17 @@ struct limits {
 
 #define NO_LIMITS ((struct limits){ .local_bytes = NO_LIMIT, .wait_percent = 100 })
 
-/* Those lines of a job's stats file that the command uses. */
+/* clang-format off */
+#define JOB_STATS(DO) \
+	DO(running) DO(local_bytes) DO(remote_bytes) DO(capped_bytes) \
+	DO(peak_local_bytes) DO(peak_remote_bytes) DO(peak_bytes) \
+	DO(file_local_bytes) DO(file_remote_bytes) DO(peak_file_local_bytes) DO(peak_file_remote_bytes) \
+	DO(peak_with_files_bytes) DO(stray_ns) DO(debt_ns) JOB_COUNTERS(DO)
+/* clang-format on */
+#define DECLARE_STAT(name) uint64_t name;
+
 struct job_stats {
-	uint64_t running;
-	uint64_t local_bytes;
-	uint64_t remote_bytes;
-	uint64_t capped_bytes;
-	uint64_t peak_local_bytes;
-	uint64_t peak_remote_bytes;
-	uint64_t peak_bytes;
-	uint64_t file_local_bytes;
-	uint64_t file_remote_bytes;
-	uint64_t peak_file_local_bytes;
-	uint64_t peak_file_remote_bytes;
-	uint64_t peak_with_files_bytes;
-	uint64_t stray_ns;
-	uint64_t bypass_pages;
-	uint64_t run_ns;
-	uint64_t unsensed_ns;
-	uint64_t remote_accesses;
-	uint64_t waits;
-	uint64_t sensed_waits;
-	uint64_t overlapped_accesses;
-	uint64_t saturated_accesses;
-	uint64_t marginal_waits;
-	uint64_t crowded_waits;
-	uint64_t skewed_waits;
-	uint64_t fallback_ns;
-	uint64_t unlike_ns;
-	uint64_t link_bytes;
-	uint64_t link_wait_ns;
-	uint64_t queue_ns;
-	uint64_t samples;
-	uint64_t huge_samples;
-	uint64_t owed_ns;
-	uint64_t delay_ns;
-	uint64_t overhead_ns;
-	uint64_t unpaid_ns;
-	uint64_t debt_ns;
-	uint64_t local_read_bytes;
-	uint64_t remote_read_bytes;
-	uint64_t lost_rounds;
-	uint64_t pool_reads;
-	uint64_t pool_read_bytes;
-	uint64_t pool_read_ns;
-	uint64_t pool_late_ns;
-	uint64_t pool_write_bytes;
-	uint64_t pool_write_ns;
-	uint64_t pool_refusals;
-	uint64_t pool_kills;
+	JOB_STATS(DECLARE_STAT)
 };
 
 /* The most memory that it had of the kinds that a cap with these @limits is a share of. */

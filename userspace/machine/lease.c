@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "machine/lease.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -64,7 +63,7 @@ bool lease_is_held(const struct lease *lease)
 
 static int write_record(const struct lease *lease)
 {
-	json_object *record = json_object_new_object();
+	json_object *record OWNED_JSON = json_object_new_object();
 	struct path file = record_file(lease->name);
 	int result;
 
@@ -80,13 +79,12 @@ static int write_record(const struct lease *lease)
 	json_put_u64(record, "owner", lease->owner);
 	mkdir(RECORDS, 0755);
 	result = json_save(record, file.s);
-	json_object_put(record);
 	return result || !lease->for_run ? result : hold(file.s);
 }
 
 void lease_read(const char *name, struct lease *lease)
 {
-	json_object *record = json_load(record_file(name).s);
+	json_object *record OWNED_JSON = json_load(record_file(name).s);
 
 	*lease = (struct lease){
 		.cgroup = path("%s", json_get_text(record, "cgroup")),
@@ -101,7 +99,6 @@ void lease_read(const char *name, struct lease *lease)
 		.owner = (uid_t)json_get_u64(record, "owner"),
 	};
 	snprintf(lease->name, sizeof(lease->name), "%s", name);
-	json_object_put(record);
 }
 
 int lease_need_owner(const struct lease *lease)
@@ -275,7 +272,7 @@ int lease_end(const struct lease *lease, bool kill)
 
 int lease_for_each(int (*visit)(const struct lease *lease, void *context), void *context)
 {
-	glob_t found = { 0 };
+	glob_t found OWNED_GLOB = { 0 };
 	int result = 0;
 
 	glob(RECORDS "/*.json", 0, NULL, &found);
@@ -286,7 +283,6 @@ int lease_for_each(int (*visit)(const struct lease *lease, void *context), void 
 		lease_read(found.gl_pathv[i] + sizeof(RECORDS), &lease);
 		result = visit(&lease, context);
 	}
-	globfree(&found);
 	return result;
 }
 
@@ -346,7 +342,7 @@ static int end_any(const struct lease *lease, void *unused)
 int lease_end_all(bool force)
 {
 	int result = 0;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	if ((!force && lease_for_each(refuse_if_held, NULL)) || lease_for_each(end_any, NULL) ||
 	    pool_stop() || lease_for_each(end_any, NULL))
@@ -354,6 +350,5 @@ int lease_end_all(bool force)
 	job_list(&jobs);
 	for (size_t i = 0; !result && i < jobs.gl_pathc; i++)
 		result = job_stop(jobs.gl_pathv[i]);
-	globfree(&jobs);
 	return result;
 }

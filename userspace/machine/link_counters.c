@@ -30,23 +30,18 @@ static const char *const pcm_settings[] = {
 
 int machine_sockets(void)
 {
-	FILE *cpuinfo = fopen(sys_path("/proc/cpuinfo").s, "re");
 	struct idset sockets = { 0 };
-	char line[256];
 	uint64_t id;
 
-	if (!cpuinfo)
-		return 0;
-	while (fgets(line, sizeof(line), cpuinfo))
-		if (find_field(line, "physical id", &id) && id < IDSET_MAX)
+	for_each_line(line, sys_path("/proc/cpuinfo").s)
+		if (find_field(line.text, "physical id", &id) && id < IDSET_MAX)
 			idset_add(&sockets, id);
-	fclose(cpuinfo);
 	return idset_count(&sockets);
 }
 
 bool machine_has_counted_job(void)
 {
-	glob_t sensors = { 0 };
+	glob_t sensors OWNED_GLOB = { 0 };
 	bool found = false;
 	char text[16];
 
@@ -54,7 +49,6 @@ bool machine_has_counted_job(void)
 	for (size_t i = 0; !found && i < sensors.gl_pathc; i++)
 		found = !read_text(sensors.gl_pathv[i], text, sizeof(text)) &&
 			strcmp(text, sensor_name(SENSOR_PMU)) == 0;
-	globfree(&sensors);
 	return found;
 }
 

@@ -82,14 +82,13 @@ static bool may_ignore(const char *job, const char *other)
 /* Whether there is a job other than @job; @other gets its name. */
 static bool find_other_job(const char *job, struct path *other)
 {
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	other->s[0] = '\0';
 	job_list(&jobs);
 	for (size_t i = 0; i < jobs.gl_pathc; i++)
 		if (!may_ignore(job, jobs.gl_pathv[i]))
 			*other = path("%s", jobs.gl_pathv[i]);
-	globfree(&jobs);
 	return other->s[0];
 }
 
@@ -126,10 +125,7 @@ void link_model_to_json(const struct link_model *model, json_object *object)
 	bool on = model->bytes_per_s && model->bytes_per_s != NO_LIMIT;
 	json_object *points;
 
-	if (on)
-		json_put_u64(object, "bytes_per_s", model->bytes_per_s);
-	else
-		json_put_null(object, "bytes_per_s");
+	json_put_u64_if(object, "bytes_per_s", on, model->bytes_per_s);
 	points = json_put_array(object, "curve");
 	for (uint64_t i = 0; on && i < model->curve.count; i++) {
 		json_object *point = json_append_object(points);

@@ -16,26 +16,22 @@
 
 int machine_save_layout(enum layout layout, uint64_t uncore_hz)
 {
-	json_object *saved = json_object_new_object();
-	int result;
+	json_object *saved OWNED_JSON = json_object_new_object();
 
 	json_put_text(saved, "layout", layout_name(layout));
 	if (uncore_hz)
 		json_put_u64(saved, "remote_uncore_hz", uncore_hz);
-	result = json_save(saved, LAYOUT_FILE);
-	json_object_put(saved);
-	return result;
+	return json_save(saved, LAYOUT_FILE);
 }
 
 enum layout machine_layout(void)
 {
-	json_object *saved = json_load(LAYOUT_FILE);
+	json_object *saved OWNED_JSON = json_load(LAYOUT_FILE);
 	enum layout layout = LAYOUT_FAKE;
 
 	while (layout != LAYOUT_SOCKETS &&
 	       strcmp(json_get_text(saved, "layout"), layout_name(layout)) != 0)
 		layout--;
-	json_object_put(saved);
 	return nodes_are_fake() ? LAYOUT_FAKE : layout;
 }
 
@@ -77,7 +73,7 @@ static void put_cpu_model(json_object *object)
 /* Null if the module was loaded by hand, on real nodes. */
 static void put_layout(json_object *object)
 {
-	json_object *saved = json_load(LAYOUT_FILE);
+	json_object *saved OWNED_JSON = json_load(LAYOUT_FILE);
 	const char *layout = saved ? json_get_text(saved, "layout") : NULL;
 
 	if (nodes_are_fake())
@@ -85,13 +81,9 @@ static void put_layout(json_object *object)
 	json_object_object_add(object, "remote_uncore_hz",
 			       json_object_get(json_get(saved, "remote_uncore_hz")));
 	json_put_text(object, "layout", layout);
-	if (layout)
-		json_put_bool(object, "link_is_real",
-			      strcmp(layout, layout_name(LAYOUT_SOCKETS)) == 0 ||
-				      strcmp(layout, layout_name(LAYOUT_CPULESS)) == 0);
-	else
-		json_put_null(object, "link_is_real");
-	json_object_put(saved);
+	json_put_bool_if(object, "link_is_real", layout,
+			 layout && (strcmp(layout, layout_name(LAYOUT_SOCKETS)) == 0 ||
+				    strcmp(layout, layout_name(LAYOUT_CPULESS)) == 0));
 }
 
 static void put_setting(json_object *object, const char *key, const char *file)

@@ -32,7 +32,7 @@ bool module_loaded(void)
 /* The release stands first in the module's "vermagic" string. */
 static int read_release(const char *file, char *release, size_t size)
 {
-	FILE *stream = fopen(file, "re");
+	FILE *stream OWNED_FILE = fopen(file, "re");
 	size_t capacity = 0;
 	char *entry = NULL;
 
@@ -43,7 +43,6 @@ static int read_release(const char *file, char *release, size_t size)
 		if (strncmp(entry, "vermagic=", 9) == 0)
 			snprintf(release, size, "%.*s", (int)strcspn(entry + 9, " "), entry + 9);
 	free(entry);
-	fclose(stream);
 	return release[0] ? 0 : fail("%s is no kernel module; give the path of tieremu.ko", file);
 }
 
@@ -53,26 +52,18 @@ static int read_release(const char *file, char *release, size_t size)
  */
 static struct path indexed_module(void)
 {
-	struct path folder, file = { "" };
 	struct utsname system;
-	size_t capacity = 0;
-	char *line = NULL;
-	FILE *index;
+	struct path folder;
 
 	uname(&system);
 	folder = sys_path("/lib/modules/%s", system.release);
-	index = fopen(path("%s/modules.dep", folder.s).s, "re");
-	if (!index)
-		return file;
-	while (!file.s[0] && getline(&line, &capacity, index) > 0) {
-		line[strcspn(line, ":")] = '\0';
-		if (fnmatch("tieremu.ko*", basename(line), 0) == 0 &&
-		    !strstr(line, "weak-updates/"))
-			file = path("%s/%s", folder.s, line);
+	for_each_line(line, path("%s/modules.dep", folder.s).s) {
+		line.text[strcspn(line.text, ":")] = '\0';
+		if (fnmatch("tieremu.ko*", basename(line.text), 0) == 0 &&
+		    !strstr(line.text, "weak-updates/"))
+			return path("%s/%s", folder.s, line.text);
 	}
-	free(line);
-	fclose(index);
-	return file;
+	return (struct path){ "" };
 }
 
 int module_find(const char *given, struct path *file)

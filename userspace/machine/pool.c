@@ -46,16 +46,14 @@ struct swaps {
 
 static struct swaps read_swaps(void)
 {
-	FILE *table = fopen("/proc/swaps", "re");
 	struct swaps swaps = { 0 };
 	uint64_t size, used;
 	unsigned int number;
-	struct path line;
 
-	while (table && fgets(line.s, sizeof(line.s), table)) {
-		if (sscanf(line.s, "%*s %*s %" SCNu64 " %" SCNu64, &size, &used) != 2)
+	for_each_line(line, "/proc/swaps") {
+		if (sscanf(line.text, "%*s %*s %" SCNu64 " %" SCNu64, &size, &used) != 2)
 			continue;
-		if (sscanf(line.s, DEVICE "%u", &number) != 1 || number >= 32) {
+		if (sscanf(line.text, DEVICE "%u", &number) != 1 || number >= 32) {
 			swaps.has_others = true;
 			swaps.others_free += (size - used) * KIB;
 			continue;
@@ -63,8 +61,6 @@ static struct swaps read_swaps(void)
 		swaps.devices |= 1U << number;
 		swaps.pool_used += used * KIB;
 	}
-	if (table)
-		fclose(table);
 	return swaps;
 }
 
@@ -198,14 +194,13 @@ static int check_jobs_fit(void)
 {
 	struct path cgroup;
 	int result = 0;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	job_list(&jobs);
 	for (size_t i = 0; !result && i < jobs.gl_pathc; i++)
 		if (job_is_paged(jobs.gl_pathv[i]) && !job_read_cgroup(jobs.gl_pathv[i], &cgroup) &&
 		    cgroup.s[0] && !cgroup_resolve(path("%s", cgroup.s).s, &cgroup))
 			result = check_fits(cgroup_file(cgroup.s, "").s, NULL);
-	globfree(&jobs);
 	return result;
 }
 

@@ -57,7 +57,7 @@ int task_of_pid(pid_t pid, struct task *task)
 
 void for_each_child(pid_t pid, void (*visit)(pid_t child, void *context), void *context)
 {
-	glob_t lists = { 0 };
+	glob_t lists OWNED_GLOB = { 0 };
 
 	glob(path("/proc/%d/task/*/children", pid).s, GLOB_NOSORT, NULL, &lists);
 	for (size_t i = 0; i < lists.gl_pathc; i++) {
@@ -70,7 +70,6 @@ void for_each_child(pid_t pid, void (*visit)(pid_t child, void *context), void *
 			visit(child, context);
 		fclose(list);
 	}
-	globfree(&lists);
 }
 
 bool mapping_is_footprint(const char *line)
@@ -172,7 +171,7 @@ void read_as_self(void)
 
 pid_t holder_of(const char *prefix)
 {
-	glob_t files = { 0 };
+	glob_t files OWNED_GLOB = { 0 };
 	pid_t holder = 0;
 
 	glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &files);
@@ -183,7 +182,6 @@ pid_t holder_of(const char *prefix)
 		    strncmp(target.s, prefix, strlen(prefix)) == 0)
 			holder = (pid_t)strtol(files.gl_pathv[i] + strlen("/proc/"), NULL, 10);
 	}
-	globfree(&files);
 	return holder;
 }
 

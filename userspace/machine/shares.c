@@ -52,7 +52,7 @@ static int check_local(const char *name, uint64_t bytes, const struct tiers *tie
 	static const char *const caches[] = { "Active(file)", "Inactive(file)", "SReclaimable" };
 	uint64_t room, promised = 0;
 	struct pool_state pool;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	if (pool_read(&pool))
 		return -1;
@@ -69,7 +69,6 @@ static int check_local(const char *name, uint64_t bytes, const struct tiers *tie
 		    !read_job(other, &limits, &memory))
 			promised += local_to_take(&limits, &memory);
 	}
-	globfree(&jobs);
 	if (bytes <= over(room, promised))
 		return 0;
 	return fail(
@@ -174,12 +173,11 @@ int shares_check_change(const char *name, const struct limits *limits, const str
 int shares_give_back(void)
 {
 	bool any_paged = false;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	/* A job that was made through configfs keeps the pool too. */
 	job_list(&jobs);
 	for (size_t i = 0; i < jobs.gl_pathc; i++)
 		any_paged = any_paged || job_is_paged(jobs.gl_pathv[i]);
-	globfree(&jobs);
 	return any_paged ? 0 : pool_stop_if_room();
 }

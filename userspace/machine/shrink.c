@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "machine/cgroup.h"
 #include "machine/job.h"
 #include "machine/process.h"
@@ -124,15 +123,15 @@ static uintptr_t end_of_mapping(FILE *maps, uintptr_t start)
 }
 
 /* From the top of each mapping down: under first touch, those pages would have been remote. */
-static void shrink_mappings(struct shrink *shrink, pid_t pid, FILE *numa_maps, FILE *maps)
+static int shrink_process(pid_t pid, void *context)
 {
-	size_t capacity = 0;
-	char *line = NULL;
+	FILE *maps OWNED_FILE = fopen(path("/proc/%d/maps", pid).s, "re");
+	struct shrink *shrink = context;
 
-	while (shrink->excess_pages && getline(&line, &capacity, numa_maps) > 0) {
-		uint64_t local = capped_pages(shrink, line), found = 0;
-		uintptr_t start = strtoul(line, NULL, 16);
-		uintptr_t end = local && !(shrink->gently && is_bound(line))
+	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
+		uint64_t local = capped_pages(shrink, line.text), found = 0;
+		uintptr_t start = strtoul(line.text, NULL, 16);
+		uintptr_t end = maps && local && !(shrink->gently && is_bound(line.text))
 					? end_of_mapping(maps, start)
 					: start;
 
@@ -143,23 +142,10 @@ static void shrink_mappings(struct shrink *shrink, pid_t pid, FILE *numa_maps, F
 			found += move_batch(shrink, pid, from, end);
 			end = from;
 		}
+		if (!shrink->excess_pages)
+			return DONE;
 	}
-	free(line);
-}
-
-static int shrink_process(pid_t pid, void *context)
-{
-	FILE *numa_maps = fopen(path("/proc/%d/numa_maps", pid).s, "re");
-	FILE *maps = fopen(path("/proc/%d/maps", pid).s, "re");
-	struct shrink *shrink = context;
-
-	if (numa_maps && maps)
-		shrink_mappings(shrink, pid, numa_maps, maps);
-	if (numa_maps)
-		fclose(numa_maps);
-	if (maps)
-		fclose(maps);
-	return shrink->excess_pages ? 0 : DONE;
+	return 0;
 }
 
 static int read_job(struct shrink *shrink, struct path *cgroup)
@@ -191,17 +177,10 @@ int job_shrink(const char *name, struct shrinkage *outcome)
 
 static int count_bound(pid_t pid, void *context)
 {
-	FILE *numa_maps = fopen(path("/proc/%d/numa_maps", pid).s, "re");
 	struct shrink *shrink = context;
-	size_t capacity = 0;
-	char *line = NULL;
 
-	if (!numa_maps)
-		return 0;
-	while (getline(&line, &capacity, numa_maps) > 0)
-		shrink->bound_pages += is_bound(line) ? capped_pages(shrink, line) : 0;
-	free(line);
-	fclose(numa_maps);
+	for_each_line(line, path("/proc/%d/numa_maps", pid).s)
+		shrink->bound_pages += is_bound(line.text) ? capped_pages(shrink, line.text) : 0;
 	return 0;
 }
 

@@ -203,7 +203,7 @@ int plan_tiers(struct tier_plan *plan)
 bool remote_is_lower_tier(const struct tiers *tiers)
 {
 	long lowest_local = -1, highest_remote = LONG_MAX;
-	glob_t found = { 0 };
+	glob_t found OWNED_GLOB = { 0 };
 
 	glob(sys_path("/sys/devices/virtual/memory_tiering/memory_tier*").s, 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -217,13 +217,12 @@ bool remote_is_lower_tier(const struct tiers *tiers)
 		if (idset_intersects(&nodes, &tiers->remote_nodes) && rank < highest_remote)
 			highest_remote = rank;
 	}
-	globfree(&found);
 	return lowest_local >= 0 && highest_remote != LONG_MAX && highest_remote > lowest_local;
 }
 
 void list_pinned_tasks(const struct idset *cpus, json_object *array)
 {
-	glob_t found = { 0 };
+	glob_t found OWNED_GLOB = { 0 };
 
 	if (idset_count(cpus))
 		glob(sys_path("/proc/[0-9]*/task/[0-9]*/status").s, 0, NULL, &found);
@@ -239,7 +238,6 @@ void list_pinned_tasks(const struct idset *cpus, json_object *array)
 			json_put_idset(entry, "cpus", &task.cpus);
 		}
 	}
-	globfree(&found);
 }
 
 struct idset quarter_of_cores(const struct idset *cpus)

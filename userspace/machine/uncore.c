@@ -20,7 +20,7 @@ typedef int domain_fn(const char *folder, uint64_t khz);
 static int for_each_domain(int socket, domain_fn *visit, uint64_t khz)
 {
 	int result = 0, count = 0;
-	glob_t found = { 0 };
+	glob_t found OWNED_GLOB = { 0 };
 	bool by_name = glob(sys_path(UNCORE "/uncore[0-9]*").s, 0, NULL, &found);
 
 	if (by_name)
@@ -34,7 +34,6 @@ static int for_each_domain(int socket, domain_fn *visit, uint64_t khz)
 			count++;
 		}
 	}
-	globfree(&found);
 	return count ? result
 		     : fail("socket %d has no uncore clock to set; on an Intel server, run 'modprobe intel-uncore-frequency', or else use --latency",
 			    socket);
@@ -62,19 +61,17 @@ static int widen(struct range *range, const char *folder, const char *prefix)
  */
 static int read_range(const char *folder, struct range *range)
 {
-	json_object *saved = json_load(RANGES_FILE), *seen = json_get(saved, folder);
+	json_object *saved OWNED_JSON = json_load(RANGES_FILE), *seen = json_get(saved, folder);
 
 	*range = (struct range){ json_get_u64(seen, "lowest_khz") ?: UINT64_MAX,
 				 json_get_u64(seen, "highest_khz") };
-	json_object_put(saved);
 	return widen(range, folder, "initial_") ?: widen(range, folder, "");
 }
 
 static int remember_range(const char *folder)
 {
-	json_object *saved, *seen;
+	json_object *saved OWNED_JSON = NULL, *seen;
 	struct range range;
-	int result;
 
 	if (read_range(folder, &range))
 		return -1;
@@ -82,9 +79,7 @@ static int remember_range(const char *folder)
 	seen = json_put_object(saved, folder);
 	json_put_u64(seen, "lowest_khz", range.lowest);
 	json_put_u64(seen, "highest_khz", range.highest);
-	result = json_save(saved, RANGES_FILE);
-	json_object_put(saved);
-	return result;
+	return json_save(saved, RANGES_FILE);
 }
 
 static int check_domain(const char *folder, uint64_t khz)

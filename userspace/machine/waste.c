@@ -70,10 +70,7 @@ int waste_set(uint64_t leave_bytes)
 
 void waste_to_json(const struct waste *waste, json_object *object)
 {
-	if (waste->leave_bytes == NO_LIMIT)
-		json_put_null(object, "leave_bytes");
-	else
-		json_put_u64(object, "leave_bytes", waste->leave_bytes);
+	json_put_u64_if(object, "leave_bytes", waste->leave_bytes != NO_LIMIT, waste->leave_bytes);
 	json_put_u64(object, "usable_bytes", waste->usable_bytes);
 	json_put_u64(object, "held_bytes", waste->held_bytes);
 	json_put_u64(object, "oom_bytes", waste->oom_bytes);

@@ -186,10 +186,9 @@ static int roomiest_node(const struct tiers *tiers)
 	int best = -1;
 
 	idset_for_each(node, &tiers->local_nodes) {
-		struct idset one = { 0 };
+		struct idset one = idset_of(node);
 		uint64_t room;
 
-		idset_add(&one, node);
 		room = memory_of_nodes(&one, "MemFree") + memory_of_nodes(&one, "Inactive(file)");
 		if (room > most) {
 			most = room;

@@ -41,7 +41,7 @@ uint64_t mapped_signature(const char *cgroup)
 
 static int write_mappings(pid_t pid, void *list)
 {
-	FILE *maps = fopen(path("/proc/%d/maps", pid).s, "re");
+	FILE *maps OWNED_FILE = fopen(path("/proc/%d/maps", pid).s, "re");
 	struct mapping mapping = { .pid = pid };
 	unsigned int major, minor;
 	char rights[5];
@@ -57,7 +57,6 @@ static int write_mappings(pid_t pid, void *list)
 		if (mapping.device)
 			fwrite(&mapping, sizeof(mapping), 1, list);
 	}
-	fclose(maps);
 	return 0;
 }
 

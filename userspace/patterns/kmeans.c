@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/seeded.h"
-#include "patterns/pattern.h"
 #include "patterns/team.h"
 
 #define SEED 1

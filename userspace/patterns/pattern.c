@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "base/units.h"
-
 #define LCG_MULTIPLIER UINT64_C(6364136223846793005)
 #define LCG_INCREMENT UINT64_C(1442695040888963407)
 

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/options.h"
-#include "base/units.h"
 
 json_object *workload_json(uint64_t size, struct timing timing)
 {
@@ -30,18 +28,16 @@ void workload_put_checksum(json_object *result, uint64_t checksum)
 
 int workload_finish(void)
 {
-	if (fflush(stdout)) {
-		record_error("cannot write the output: %m");
-		return report_error(EXIT_FAILURE);
-	}
+	if (fflush(stdout))
+		return give_up(EXIT_FAILURE, "cannot write the output: %m");
 	return EXIT_SUCCESS;
 }
 
 int workload_wrong_result(void)
 {
-	record_error("wrong result: %s; check the kernel log for memory or swap errors",
-		     last_error());
-	return report_error(EXIT_FAILURE);
+	return give_up(EXIT_FAILURE,
+		       "wrong result: %s; check the kernel log for memory or swap errors",
+		       last_error());
 }
 
 static void print_timing(const struct workload *workload, uint64_t size, struct timing timing,
@@ -67,7 +63,7 @@ int workload_main(const struct workload *workload, int argc, char **argv)
 	uint64_t size = WORKLOAD_DEFAULT_BYTES, duration = 2 * NS_PER_S, steps = 0;
 	bool as_json = false, timed = false;
 	const struct flag flags[] = {
-		FLAG("size", "SIZE", flag_size, &size, "the memory to use (default 256M)"),
+		SIZE_FLAG(&size),
 		FLAG("duration", "TIME", flag_time, &duration, "run this long (default 2s)",
 		     .given = &timed),
 		FLAG("steps", "N", flag_count, &steps, "do this much work instead", .min = 1,
@@ -82,11 +78,10 @@ int workload_main(const struct workload *workload, int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
-	if (size < PATTERN_MIN_BYTES || !duration || (timed && steps)) {
-		record_error(
+	if (size < PATTERN_MIN_BYTES || !duration || (timed && steps))
+		return give_up(
+			EXIT_USAGE,
 			"give a --size of 4K or more, and either --steps or a --duration above 0");
-		return report_error(EXIT_USAGE);
-	}
 	if (buffer_map(&buffer, size))
 		return report_error(EXIT_FAILURE);
 	pattern_init(&pattern, workload->kind, &buffer);

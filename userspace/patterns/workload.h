@@ -3,10 +3,17 @@
 #define TIEREMU_WORKLOAD_H
 
 #include "base/json.h"
+#include "base/options.h"
 #include "base/units.h"
 #include "patterns/pattern.h"
+#include "patterns/team.h"
 
 #define WORKLOAD_DEFAULT_BYTES (256 * MIB)
+
+#define SIZE_FLAG(size) FLAG("size", "SIZE", flag_size, size, "the memory to use (default 256M)")
+#define THREADS_FLAG(threads)                                                                    \
+	FLAG("threads", "N", flag_count, threads, "use this many threads (default 1)", .min = 1, \
+	     .max = TEAM_MAX_THREADS)
 
 struct workload {
 	enum pattern_kind kind;

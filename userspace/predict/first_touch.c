@@ -10,15 +10,10 @@
 
 #define MAX_OBJECTS 64
 
-static size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 /* They come largest first, and the rest count as other memory. */
 static size_t count_of(json_object *objects)
 {
-	return MIN(length_of(objects), MAX_OBJECTS);
+	return MIN(json_length(objects), MAX_OBJECTS);
 }
 
 /* An object may be much larger than the part of it that was ever touched. */
@@ -53,7 +48,7 @@ static double peak_at(json_object *growth, double time_s)
 {
 	double last_s = 0, last_bytes = 0;
 
-	for (size_t i = 0; i < length_of(growth); i++) {
+	for (size_t i = 0; i < json_length(growth); i++) {
 		json_object *point = json_object_array_get_idx(growth, i);
 		double at_s = json_get_amount(point, "time_s");
 		double bytes = json_get_amount(point, "peak_bytes");
@@ -89,7 +84,7 @@ static double other_remote_share(json_object *growth, json_object *objects, doub
 	double cap = local_share * peak_at(growth, INFINITY), local = INFINITY;
 	double last_peak = 0, last_other = 0, stalls = 0, remote = 0;
 
-	for (size_t i = 0; cap > 0 && i < length_of(growth); i++) {
+	for (size_t i = 0; cap > 0 && i < json_length(growth); i++) {
 		json_object *point = json_object_array_get_idx(growth, i);
 		double peak = json_get_amount(point, "peak_bytes");
 		double other = peak - object_bytes_at(objects, json_get_amount(point, "time_s"));

@@ -93,7 +93,7 @@ struct path cpu_name_of(const char *file)
 static int match_best(json_object *counts, struct path *name, struct match *best)
 {
 	struct cpu_file events;
-	glob_t files;
+	glob_t files OWNED_GLOB = { 0 };
 
 	if (cpu_file_load(shipped(name->s).s, FOR_PROFILER, &events))
 		return -1;
@@ -109,7 +109,6 @@ static int match_best(json_object *counts, struct path *name, struct match *best
 			*name = cpu_name_of(files.gl_pathv[i]);
 		}
 	}
-	globfree(&files);
 	return 0;
 }
 

@@ -128,7 +128,7 @@ void outlook_to_json(json_object *profile, const struct memory *pool, const char
 void print_outlook(FILE *stream, json_object *outlook)
 {
 	json_object *points = json_get(outlook, "points");
-	size_t count = points ? json_object_array_length(points) : 0;
+	size_t count = json_length(points);
 
 	if (!count)
 		return;

@@ -2,7 +2,6 @@
 /* A call stack in terms that hold for every process: each frame as a file and an address in it. */
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <unwind.h>

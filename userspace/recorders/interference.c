@@ -33,13 +33,12 @@ extern const struct recorder interference_recorder;
 
 static bool has_company(void)
 {
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 	int count = 0;
 
 	job_list(&jobs);
 	for (size_t i = 0; i < jobs.gl_pathc; i++)
 		count += !lease_is_step(jobs.gl_pathv[i]);
-	globfree(&jobs);
 	return count > OWN_JOBS;
 }
 

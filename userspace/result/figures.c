@@ -35,7 +35,6 @@ void print_row(FILE *stream, const char *what, const char *asked, const char *ac
 
 void print_warnings(FILE *stream, json_object *warnings)
 {
-	for (size_t i = 0; i < json_object_array_length(warnings); i++)
-		fprintf(stream, "  warning: %s\n",
-			json_object_get_string(json_object_array_get_idx(warnings, i)));
+	json_for_each(text, warnings)
+		fprintf(stream, "  warning: %s\n", json_object_get_string(text));
 }

@@ -96,23 +96,35 @@ void folder_append(struct folder *folder, enum table table, const char *rows)
 	folder->table_fds[table] = -1;
 }
 
-int folder_create(struct folder *folder, const char *name, bool with_link)
+static int make(struct folder *folder, const char *name)
 {
 	*folder = (struct folder){ .name = name, .link_fds = { -1, -1 } };
 	for (int table = 0; table < NR_TABLES; table++)
 		folder->table_fds[table] = -1;
-	if (!name)
-		return 0;
-	if (make_folders(name, &folder->made))
-		return fail("%s; choose another --out", last_error());
-	if (create(folder, TIMELINE, &folder->table_fds[TABLE_TIMELINE]))
+	return name && make_folders(name, &folder->made)
+		       ? fail("%s; choose another --out", last_error())
+		       : 0;
+}
+
+static int create_link_files(struct folder *folder)
+{
+	return create(folder, link_files[0], &folder->link_fds[0])
+		       ?: create(folder, link_files[1], &folder->link_fds[1]);
+}
+
+int folder_create(struct folder *folder, const char *name, bool with_link)
+{
+	if (make(folder, name) ||
+	    (name && create(folder, TIMELINE, &folder->table_fds[TABLE_TIMELINE])))
 		return -1;
-	folder->claimed = true;
+	folder->claimed = name;
 	folder_append(folder, TABLE_TIMELINE, tables[TABLE_TIMELINE].head);
-	for (size_t i = 0; with_link && i < ARRAY_SIZE(link_files); i++)
-		if (create(folder, link_files[i], &folder->link_fds[i]))
-			return -1;
-	return 0;
+	return name && with_link ? create_link_files(folder) : 0;
+}
+
+int folder_create_for_link(struct folder *folder, const char *name)
+{
+	return make(folder, name) ?: create_link_files(folder);
 }
 
 void folder_add_table(struct folder *folder, enum table table)
@@ -162,12 +174,19 @@ int folder_close(struct folder *folder, bool has_link_data)
 	return folder->error[0] ? fail("%s", folder->error) : 0;
 }
 
-static void discard_file(const struct folder *folder, const char *file, int fd)
+/* NFS would keep an open file under another name, and so keep the folder. */
+static void discard_link_file(struct folder *folder, size_t which)
 {
-	if (fd >= 0) {
-		close(fd);
-		unlink(in(folder, file).s);
-	}
+	if (folder->link_fds[which] < 0)
+		return;
+	close(folder->link_fds[which]);
+	folder->link_fds[which] = -1;
+	unlink(in(folder, link_files[which]).s);
+}
+
+void folder_discard_link_rows(struct folder *folder)
+{
+	discard_link_file(folder, 0);
 }
 
 void folder_discard(struct folder *folder)
@@ -181,6 +200,6 @@ void folder_discard(struct folder *folder)
 	if (folder->claimed)
 		unlink(in(folder, RESULT).s);
 	for (size_t i = 0; i < ARRAY_SIZE(link_files); i++)
-		discard_file(folder, link_files[i], folder->link_fds[i]);
+		discard_link_file(folder, i);
 	remove_folders(&folder->made);
 }

@@ -49,6 +49,9 @@ int result_check_folder(const char *name);
 
 /* After a failure, call folder_discard(). */
 int folder_create(struct folder *folder, const char *name, bool with_link);
+/* With link.csv and link.log alone. */
+int folder_create_for_link(struct folder *folder, const char *name);
+void folder_discard_link_rows(struct folder *folder);
 void folder_save(struct folder *folder, json_object *result);
 void folder_add_table(struct folder *folder, enum table table);
 /* Writes all of @rows or none. */

@@ -44,9 +44,8 @@ static struct idset other_local_nodes(const struct tiers *tiers)
 	struct idset others = tiers->local_nodes;
 
 	idset_for_each(node, &tiers->local_nodes) {
-		struct idset one = { 0 }, cpus;
+		struct idset one = idset_of(node), cpus;
 
-		idset_add(&one, node);
 		cpus = cpus_of_nodes(&one);
 		if (idset_has(&cpus, idset_next(&tiers->local_cpus, -1)))
 			idset_remove(&others, node);

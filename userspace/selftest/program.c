@@ -165,7 +165,7 @@ static int run_all(struct program_test *test, uint64_t rounds)
 
 static int finish(const struct program_test *test, const char *out, bool as_json)
 {
-	json_object *result = json_object_new_object();
+	json_object *result OWNED_JSON = json_object_new_object();
 	int failed;
 
 	delay_calibration_put_identity(result, test->settings->command, &test->settings->tiers,
@@ -178,7 +178,6 @@ static int finish(const struct program_test *test, const char *out, bool as_json
 		json_print(result);
 	else
 		print_socket_runs(stderr, result, failed ? NULL : out);
-	json_object_put(result);
 	return failed ? report_error(EXIT_RUN_FAILED) : 0;
 }
 

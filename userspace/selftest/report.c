@@ -6,7 +6,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "machine/machine.h"
 #include "result/heading.h"
@@ -101,8 +100,7 @@ bool report_end(json_object *report, bool print)
 	bool passed = true;
 	int count = 0;
 
-	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		json_object *row = json_object_array_get_idx(rows, i);
+	json_for_each(row, rows) {
 		double error = fabs(json_get_double(row, "error_percent"));
 		const char *said = json_get_text(row, "verdict");
 

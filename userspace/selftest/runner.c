@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -24,7 +23,7 @@ int runner_open(struct runner *runner)
 {
 	const struct limits limits = NO_LIMITS;
 	int result = 0;
-	glob_t jobs;
+	glob_t jobs OWNED_GLOB = { 0 };
 
 	*runner = (struct runner){ 0 };
 	if (tiers_read(&runner->tiers) || state_lock())
@@ -35,7 +34,6 @@ int runner_open(struct runner *runner)
 	if (jobs.gl_pathc)
 		result = fail("the job '%s' would disturb the timing; wait for it, or detach it",
 			      jobs.gl_pathv[0]);
-	globfree(&jobs);
 
 	while (!result && runner->nr_leases < MAX_JOBS) {
 		struct lease *lease = &runner->leases[runner->nr_leases];

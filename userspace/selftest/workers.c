@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -63,10 +62,9 @@ static int get_ready(const struct part *part, struct pattern *pattern)
 	const struct worker *worker = part->worker;
 	uint64_t remote = worker->bytes / PATTERN_MIN_BYTES * worker->remote_percent / 100 *
 			  PATTERN_MIN_BYTES;
-	struct idset cpu = { 0 };
+	struct idset cpu = idset_of(worker->cpu);
 	struct buffer buffer;
 
-	idset_add(&cpu, worker->cpu);
 	if (run_on(&cpu) || buffer_map(&buffer, worker->bytes) ||
 	    buffer_bind(&buffer, 0, remote, &part->tiers->remote_nodes) ||
 	    buffer_bind(&buffer, remote, worker->bytes - remote, &part->tiers->local_nodes))

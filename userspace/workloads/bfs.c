@@ -7,7 +7,6 @@
 #include "base/options.h"
 #include "lib/tieremu.h"
 #include "patterns/bfs_check.h"
-#include "patterns/team.h"
 #include "patterns/workload.h"
 
 struct request {
@@ -88,8 +87,7 @@ int main(int argc, char **argv)
 		     .max = GRAPH_MAX_EDGE_FACTOR),
 		FLAG("searches", "N", flag_count, &request.searches,
 		     "search from this many roots (default 64)", .min = 1, .max = UINT32_MAX),
-		FLAG("threads", "N", flag_count, &request.threads,
-		     "use this many threads (default 1)", .min = 1, .max = TEAM_MAX_THREADS),
+		THREADS_FLAG(&request.threads),
 		FLAG("seed", "N", flag_count, &request.shape.seed,
 		     "choose the graph and the roots (default 1)", .max = UINT64_MAX),
 		FLAG("reordered", NULL, flag_switch, &request.reordered,

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "patterns/dgemm.h"
-#include "patterns/team.h"
 #include "patterns/workload.h"
 
 static void print_result(const struct dgemm *dgemm, uint64_t size, struct timing timing,
@@ -36,14 +35,13 @@ int main(int argc, char **argv)
 	uint64_t size = WORKLOAD_DEFAULT_BYTES, steps = 0, block = 64, threads = 1;
 	bool as_json = false;
 	const struct flag flags[] = {
-		FLAG("size", "SIZE", flag_size, &size, "the memory to use (default 256M)"),
+		SIZE_FLAG(&size),
 		FLAG("steps", "N", flag_count, &steps,
 		     "multiply this many pairs of blocks (default: one whole product)", .min = 1,
 		     .max = DGEMM_MAX_STEPS),
 		FLAG("block", "N", flag_count, &block, "the side of a block (default 64)",
 		     .min = DGEMM_UNIT, .max = DGEMM_MAX_BLOCK),
-		FLAG("threads", "N", flag_count, &threads, "use this many threads (default 1)",
-		     .min = 1, .max = TEAM_MAX_THREADS),
+		THREADS_FLAG(&threads),
 		FLAG("json", NULL, flag_switch, &as_json, "print JSON"),
 		{ 0 },
 	};
@@ -57,11 +55,11 @@ int main(int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
-	if (size < PATTERN_MIN_BYTES || block % DGEMM_UNIT) {
-		record_error("give a --size of 4K or more, and a --block that is a multiple of %d",
-			     DGEMM_UNIT);
-		return report_error(EXIT_USAGE);
-	}
+	if (size < PATTERN_MIN_BYTES || block % DGEMM_UNIT)
+		return give_up(
+			EXIT_USAGE,
+			"give a --size of 4K or more, and a --block that is a multiple of %d",
+			DGEMM_UNIT);
 	if (buffer_map(&buffer, size))
 		return report_error(EXIT_FAILURE);
 	dgemm_init(&dgemm, &buffer, block);

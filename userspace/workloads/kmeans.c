@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "patterns/kmeans.h"
-#include "patterns/team.h"
 #include "patterns/workload.h"
 
 static void print_result(const struct kmeans *kmeans, uint64_t size, struct timing timing,
@@ -40,14 +39,13 @@ int main(int argc, char **argv)
 	uint64_t size = WORKLOAD_DEFAULT_BYTES, iterations = 10, steps = 0, threads = 1;
 	bool as_json = false, false_sharing = false, iterations_given = false;
 	const struct flag flags[] = {
-		FLAG("size", "SIZE", flag_size, &size, "the memory to use (default 256M)"),
+		SIZE_FLAG(&size),
 		FLAG("iterations", "N", flag_count, &iterations,
 		     "pass over the points this many times (default 10)", .min = 1,
 		     .max = UINT32_MAX, .given = &iterations_given),
 		FLAG("steps", "N", flag_count, &steps, "assign this many points instead", .min = 1,
 		     .max = UINT64_MAX),
-		FLAG("threads", "N", flag_count, &threads, "use this many threads (default 1)",
-		     .min = 1, .max = TEAM_MAX_THREADS),
+		THREADS_FLAG(&threads),
 		FLAG("false-sharing", NULL, flag_switch, &false_sharing,
 		     "pack the threads' counters into the same cache lines"),
 		FLAG("json", NULL, flag_switch, &as_json, "print JSON"),
@@ -63,10 +61,9 @@ int main(int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
-	if (size < PATTERN_MIN_BYTES || size > KMEANS_MAX_BYTES || (iterations_given && steps)) {
-		record_error("give a --size from 4K to 256G, and either --steps or --iterations");
-		return report_error(EXIT_USAGE);
-	}
+	if (size < PATTERN_MIN_BYTES || size > KMEANS_MAX_BYTES || (iterations_given && steps))
+		return give_up(EXIT_USAGE,
+			       "give a --size from 4K to 256G, and either --steps or --iterations");
 	if (buffer_map(&buffer, size) || kmeans_init(&kmeans, &buffer, threads, false_sharing))
 		return report_error(EXIT_FAILURE);
 	steps = steps ?: iterations * kmeans.count;

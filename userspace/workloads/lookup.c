@@ -7,7 +7,6 @@
 #include "base/options.h"
 #include "lib/tieremu.h"
 #include "patterns/lookup.h"
-#include "patterns/team.h"
 #include "patterns/workload.h"
 
 /* Long enough that starting the threads does not count. */
@@ -88,13 +87,12 @@ int main(int argc, char **argv)
 	};
 	bool timed = false;
 	const struct flag flags[] = {
-		FLAG("size", "SIZE", flag_size, &request.size, "the memory to use (default 256M)"),
+		SIZE_FLAG(&request.size),
 		FLAG("duration", "TIME", flag_time, &request.duration, "run this long (default 2s)",
 		     .given = &timed),
 		FLAG("steps", "N", flag_count, &request.steps, "do this many look-ups instead",
 		     .min = 1, .max = UINT64_MAX),
-		FLAG("threads", "N", flag_count, &request.threads,
-		     "use this many threads (default 1)", .min = 1, .max = TEAM_MAX_THREADS),
+		THREADS_FLAG(&request.threads),
 		FLAG("json", NULL, flag_switch, &request.as_json, "print JSON"),
 		{ 0 },
 	};
@@ -108,11 +106,10 @@ int main(int argc, char **argv)
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
 	if (request.size < LOOKUP_MIN_BYTES || request.size > LOOKUP_MAX_BYTES ||
-	    !request.duration || (timed && request.steps)) {
-		record_error(
+	    !request.duration || (timed && request.steps))
+		return give_up(
+			EXIT_USAGE,
 			"give a --size from 64K to 1T, and either --steps or a --duration above 0");
-		return report_error(EXIT_USAGE);
-	}
 	tieremu_start("build");
 	status = lookup_init(&lookup, request.size, request.threads);
 	tieremu_stop();

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The allocation sites as JSON, and which of them lie in the wrong tier. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "job/symbols.h"

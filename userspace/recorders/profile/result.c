@@ -221,9 +221,8 @@ static void doubt(const struct profile *profile, json_object *warnings)
 {
 	const struct scope *whole = &profile->whole;
 
-	for (size_t i = 0; i < json_object_array_length(profile->warnings); i++)
-		json_object_array_add(
-			warnings, json_object_get(json_object_array_get_idx(profile->warnings, i)));
+	json_for_each(text, profile->warnings)
+		json_object_array_add(warnings, json_object_get(text));
 	if (profile->passes_done < profile->plan.nr_passes)
 		add_warning(warnings,
 			    "only %d of the %d runs ended well, so some figures are missing",

@@ -3,7 +3,6 @@
 
 #include <elf.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -41,7 +40,7 @@ static void add_child(pid_t child, void *tree)
 /* In the middle of an exec, a process has its new name and no auxiliary vector yet. */
 static void note_loader(struct tree *tree, struct process *process)
 {
-	FILE *vector = fopen(path("/proc/%d/auxv", process->pid).s, "re");
+	FILE *vector OWNED_FILE = fopen(path("/proc/%d/auxv", process->pid).s, "re");
 	Elf64_auxv_t entry;
 
 	process->loader_is_known = !vector;
@@ -54,7 +53,6 @@ static void note_loader(struct tree *tree, struct process *process)
 		if (!entry.a_un.a_val)
 			memcpy(tree->static_name, process->name, sizeof(tree->static_name));
 	}
-	fclose(vector);
 }
 
 /* A child that still has its parent's name has not called exec, and so far holds nothing new. */
@@ -134,20 +132,12 @@ static void read_sharing(struct process *process)
 
 static void count_tiers(pid_t pid, const struct tiers *tiers, uint64_t *local, uint64_t *remote)
 {
-	FILE *maps = fopen(path("/proc/%d/numa_maps", pid).s, "re");
-	size_t capacity = 0;
-	char *line = NULL;
-
-	if (!maps)
-		return;
-	while (getline(&line, &capacity, maps) > 0) {
-		if (!mapping_is_footprint(line))
+	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
+		if (!mapping_is_footprint(line.text))
 			continue;
-		*local += mapping_pages(line, &tiers->local_nodes);
-		*remote += mapping_pages(line, &tiers->remote_nodes);
+		*local += mapping_pages(line.text, &tiers->local_nodes);
+		*remote += mapping_pages(line.text, &tiers->remote_nodes);
 	}
-	free(line);
-	fclose(maps);
 }
 
 void tree_walk(struct tree *tree, const struct tiers *tiers)

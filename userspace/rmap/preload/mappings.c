@@ -3,7 +3,6 @@
  * Large anonymous mappings go to the servers too. Where the program then does to one what a region
  * cannot follow, the region is surrendered: it becomes ordinary memory, and the call goes on.
  */
-#include <malloc.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/param.h>

@@ -149,7 +149,7 @@ static int run_program_under(struct rmap_run *run, const struct launch *launch)
 {
 	struct program program = { 0 };
 	struct folder folder;
-	json_object *result;
+	json_object *result OWNED_JSON = NULL;
 	uint64_t start;
 	int status;
 
@@ -171,7 +171,6 @@ static int run_program_under(struct rmap_run *run, const struct launch *launch)
 	result = save(run, &folder);
 	signal(SIGPIPE, SIG_IGN);
 	rmap_run_summarize(run, result);
-	json_object_put(result);
 	status = folder_close(&folder, false) ? report_error(run->exit_status ?: EXIT_OWN)
 					      : run->exit_status;
 	program_release(&program);

@@ -70,11 +70,9 @@ static int serve(struct service *service, struct place place, uint64_t size, con
 	if (token_read(token_file, &service->token) || store_open(&service->store, size))
 		return report_error(EXIT_FAILURE);
 	listener = net_listen(&place);
-	if (listener < 0) {
-		record_error("cannot listen on %s: %s; choose another --listen",
-			     place_text(&place).s, last_error());
-		return report_error(EXIT_FAILURE);
-	}
+	if (listener < 0)
+		return give_up(EXIT_FAILURE, "cannot listen on %s: %s; choose another --listen",
+			       place_text(&place).s, last_error());
 	if (!provider_starts(service->provider, listener))
 		return EXIT_FAILURE;
 	doubt(token_file, size);
@@ -110,9 +108,8 @@ int main(int argc, char **argv)
 
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
-	if (!token_file || size < PAGE_BYTES || size > SIZE_MAX_BYTES) {
-		record_error("give a --size from 4K to 1024T, and a --token-file; see --help");
-		return report_error(EXIT_USAGE);
-	}
+	if (!token_file || size < PAGE_BYTES || size > SIZE_MAX_BYTES)
+		return give_up(EXIT_USAGE,
+			       "give a --size from 4K to 1024T, and a --token-file; see --help");
 	return serve(&service, place, size, token_file);
 }

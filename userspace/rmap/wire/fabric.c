@@ -280,12 +280,11 @@ int fabric_add_peer(struct fabric *fabric, const struct message *message, fi_add
 
 void fabric_unlink_of(pid_t pid)
 {
-	glob_t found = { 0 };
+	glob_t found OWNED_GLOB = { 0 };
 
 	glob(path("/dev/shm/" SHM_FILE "*", pid).s, GLOB_NOSORT, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		unlink(found.gl_pathv[i]);
-	globfree(&found);
 }
 
 void fabric_unlink(const struct fabric *fabric)

@@ -4,7 +4,6 @@
 #include <printf.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "rmap/client/calls/bounce.h"
 #include "rmap/client/core/next.h"

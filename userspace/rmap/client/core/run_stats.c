@@ -2,7 +2,6 @@
 #include "rmap/client/core/run_stats.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "rmap/client/core/guard.h"
-#include "rmap/client/core/lost.h"
 #include "rmap/client/kernel/pages.h"
 #include "rmap/client/pager/ahead.h"
 #include "rmap/client/pager/exchange.h"

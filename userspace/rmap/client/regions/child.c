@@ -78,7 +78,7 @@ static void protect_clean_chunks(struct region *region)
 	}
 }
 
-__attribute__((noreturn)) static void give_up(const char *cause)
+__attribute__((noreturn)) static void abandon(const char *cause)
 {
 	lose("a forked child cannot have its parent's remote memory: %s", cause);
 }
@@ -87,7 +87,7 @@ static void join(void)
 {
 	run_stats_take_slot();
 	if (servers_join(&process.servers))
-		give_up(last_error());
+		abandon(last_error());
 }
 
 void child_take_over(void)
@@ -97,16 +97,16 @@ void child_take_over(void)
 
 	lost_flag = run_stats ? &run_stats->child_is_lost : NULL;
 	if (child.failure.s[0])
-		give_up(child.failure.s);
+		abandon(child.failure.s);
 	run_stats_inherit(&child.stats);
 	process.servers = child.servers;
 	uffd = process_open_kernel();
 	if (uffd < 0)
-		give_up(last_error());
+		abandon(last_error());
 	for_each_remote_region(region)
 	{
 		if (pages_register(region->base, region->bytes))
-			give_up(last_error());
+			abandon(last_error());
 		protect_clean_chunks(region);
 	}
 	/* Most children only call exec(), and need no endpoint and no worker. */
