@@ -7,9 +7,7 @@
 #include "scratch.h"
 
 #define MSR 0x1a4
-#define RECORD "prefetchers.json"
-
-static const struct prefetcher_files files = { "cpu", RECORD };
+#define RECORD "run/tieremu/journal.json"
 
 static struct path device(int cpu)
 {
@@ -39,6 +37,7 @@ static uint64_t get(int cpu)
 static void begin(void)
 {
 	remove_tree("cpu");
+	put(RECORD, "");
 	remove(RECORD);
 	set(0, 0x00);
 	set(1, 0x42);
@@ -54,7 +53,7 @@ static int off(const char *list, const char *owner)
 {
 	struct idset cpus;
 
-	return idset_parse(list, &cpus) ?: prefetchers_off_in(&files, 0x23, &cpus, owner);
+	return idset_parse(list, &cpus) ?: prefetchers_off_in("cpu", 0x23, &cpus, owner);
 }
 
 static void only_intel_servers_have_a_known_switch(void)
@@ -82,12 +81,12 @@ static void only_the_bits_and_cpus_asked_for_change_and_they_come_back(void)
 {
 	begin();
 	CHECK(!off("0-1", "a") && get(0) == 0x23 && get(1) == 0x63 && get(2) == 0x08);
-	CHECK(!prefetchers_restore_in(&files, "a") && is_as_before());
-	CHECK(!prefetchers_restore_in(&files, "a") && is_as_before());
+	CHECK(!prefetchers_restore("a") && is_as_before());
+	CHECK(!prefetchers_restore("a") && is_as_before());
 
 	CHECK(!off("0", "a"));
 	set(0, 0x27);
-	CHECK(!prefetchers_restore_in(&files, "a") && get(0) == 0x04);
+	CHECK(!prefetchers_restore("a") && get(0) == 0x04);
 }
 
 static void the_threads_of_a_core_share_one_register(void)
@@ -95,7 +94,7 @@ static void the_threads_of_a_core_share_one_register(void)
 	begin();
 	CHECK(!remove(device(1).s) && !link(device(0).s, device(1).s));
 	CHECK(!off("0-1", "a") && get(1) == 0x23);
-	CHECK(!prefetchers_restore_in(&files, "a") && get(0) == 0);
+	CHECK(!prefetchers_restore("a") && get(0) == 0);
 }
 
 static void there_is_one_owner(void)
@@ -103,18 +102,16 @@ static void there_is_one_owner(void)
 	begin();
 	CHECK(!off("0", "a") && !off("0-1", "a"));
 	CHECK(off("2", "b") && has(last_error(), "the job 'a'") && get(2) == 0x08);
-	CHECK(!prefetchers_restore_in(&files, "b") && get(0) == 0x23);
-	CHECK(!prefetchers_restore_in(&files, "a") && is_as_before());
+	CHECK(!prefetchers_restore("b") && get(0) == 0x23);
+	CHECK(!prefetchers_restore("a") && is_as_before());
 }
 
 static void nothing_is_written_without_a_record(void)
 {
-	static const struct prefetcher_files nowhere = { "cpu", "absent/" RECORD };
-	struct idset cpus;
-
 	begin();
-	CHECK(!idset_parse("0-2", &cpus) && prefetchers_off_in(&nowhere, 0x03, &cpus, "a"));
-	CHECK(off("0-3", "a") && has(last_error(), "CPU 3") && is_as_before());
+	CHECK(!rmdir("run/tieremu") && off("0-2", "a") && is_as_before());
+	begin();
+	CHECK(off("0-3", "a") && has(last_error(), "cpu/3/msr") && is_as_before());
 	put(RECORD, "{");
 	CHECK(off("0", "a") && has(last_error(), "damaged") && get(0) == 0);
 }
@@ -126,7 +123,7 @@ static void a_write_that_is_ignored_or_refused_undoes_the_others(void)
 	begin();
 	set(3, 0);
 	CHECK(!remove(device(3).s) && !symlink("/dev/zero", device(3).s));
-	CHECK(off("0-3", "a") && has(last_error(), "CPU 3 ignores writes") && is_as_before());
+	CHECK(off("0-3", "a") && has(last_error(), "cpu/3/msr ignores writes") && is_as_before());
 
 	/* A sealed file refuses a write with EPERM, as the driver does. */
 	CHECK(!ftruncate(fd, 4096) && !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE));
@@ -147,9 +144,9 @@ static void a_cpu_that_is_away_is_restored_on_the_next_try(void)
 {
 	begin();
 	CHECK(!off("0-2", "a") && !rename("cpu/1", "away"));
-	CHECK(prefetchers_restore_in(&files, "a") && has(last_error(), "online"));
+	CHECK(prefetchers_restore("a") && has(last_error(), "online"));
 	CHECK(get(0) == 0x00 && get(2) == 0x08 && !rename("away", "cpu/1"));
-	CHECK(!prefetchers_restore_in(&files, "a") && is_as_before());
+	CHECK(!prefetchers_restore("a") && is_as_before());
 }
 
 int main(void)

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mount.h>
@@ -11,13 +12,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/tiers.h"
 #include "base/units.h"
 #include "machine/cgroup.h"
 #include "machine/confines.h"
+#include "machine/msr.h"
 #include "machine/process.h"
 
 #define JOURNAL (path("%s/journal.json", state_folder().s).s)
@@ -26,6 +27,7 @@
 static const char *const undo_names[] = {
 	[UNDO_SETTING] = "setting", [UNDO_CONTROLLER] = "controller", [UNDO_MKDIR] = "mkdir",
 	[UNDO_MOUNT] = "mount",	    [UNDO_MODULE] = "module",	      [UNDO_LEAF] = "leaf",
+	[UNDO_MSR] = "msr",
 };
 
 static int lock_fd = -1, lock_depth;
@@ -80,8 +82,7 @@ static json_object *load_journal(void)
 
 int journal_add_for(const char *owner, enum undo undo, const char *subject, const char *value)
 {
-	json_object *journal = load_journal(), *entry;
-	int result;
+	json_object *journal OWNED_JSON = load_journal(), *entry;
 
 	if (!journal)
 		return -1;
@@ -90,9 +91,7 @@ int journal_add_for(const char *owner, enum undo undo, const char *subject, cons
 	json_put_text(entry, "subject", subject);
 	json_put_text(entry, "value", value);
 	json_put_text(entry, "owner", owner);
-	result = json_save(journal, JOURNAL);
-	json_object_put(journal);
-	return result;
+	return json_save(journal, JOURNAL);
 }
 
 int journal_add(enum undo undo, const char *subject, const char *value)
@@ -134,28 +133,39 @@ int journal_set(const char *file, const char *value)
 
 size_t journal_length(void)
 {
-	json_object *journal = load_journal();
-	size_t length = journal ? json_object_array_length(json_get(journal, "undo")) : 0;
+	json_object *journal OWNED_JSON = load_journal();
 
-	json_object_put(journal);
-	return length;
+	return json_length(json_get(journal, "undo"));
+}
+
+static bool is_kind(json_object *entry, enum undo undo)
+{
+	return strcmp(json_get_text(entry, "kind"), undo_names[undo]) == 0;
+}
+
+struct line journal_owner_of(enum undo undo)
+{
+	json_object *journal OWNED_JSON = load_journal();
+
+	json_for_each(entry, json_get(journal, "undo"))
+		if (is_kind(entry, undo))
+			return printable(json_get_text(entry, "owner"));
+	return (struct line){ "" };
 }
 
 /* @next is the character that follows @start. */
 static bool has_subject(const char *start, char next)
 {
-	json_object *journal = load_journal(), *entries = json_get(journal, "undo");
+	json_object *journal OWNED_JSON = load_journal();
 	size_t length = strlen(start);
-	bool found = false;
 
-	for (size_t i = 0; journal && !found && i < json_object_array_length(entries); i++) {
-		const char *subject =
-			json_get_text(json_object_array_get_idx(entries, i), "subject");
+	json_for_each(entry, json_get(journal, "undo")) {
+		const char *subject = json_get_text(entry, "subject");
 
-		found = strncmp(subject, start, length) == 0 && subject[length] == next;
+		if (strncmp(subject, start, length) == 0 && subject[length] == next)
+			return true;
 	}
-	json_object_put(journal);
-	return found;
+	return false;
 }
 
 bool journal_has(const char *subject)
@@ -214,28 +224,33 @@ static int unload(const char *module)
 /* What others have come to rely on since stays, with a warning; only our own things must go. */
 static int undo_entry(json_object *entry)
 {
-	const char *kind = json_get_text(entry, "kind"), *subject = json_get_text(entry, "subject");
-	const char *value = json_get_text(entry, "value");
+	const char *subject = json_get_text(entry, "subject"),
+		   *value = json_get_text(entry, "value");
+	unsigned int address;
+	uint64_t bits, old;
 
-	if (strcmp(kind, undo_names[UNDO_SETTING]) == 0)
+	if (is_kind(entry, UNDO_MSR) &&
+	    sscanf(value, "%x %" SCNx64 " %" SCNx64, &address, &bits, &old) == 3)
+		return msr_set_bits(subject, address, bits, old);
+	if (is_kind(entry, UNDO_SETTING))
 		return exists(subject) ? ensure_setting(subject, value) : 0;
-	if (strcmp(kind, undo_names[UNDO_MKDIR]) == 0)
+	if (is_kind(entry, UNDO_MKDIR))
 		return rmdir(subject) && errno != ENOENT
 			       ? fail("cannot remove %s: %m; empty it, and try again", subject)
 			       : 0;
-	if (strcmp(kind, undo_names[UNDO_CONTROLLER]) == 0) {
+	if (is_kind(entry, UNDO_CONTROLLER)) {
 		if (exists(subject) &&
 		    (child_sets_limit(subject, value) ||
 		     write_text(path("%s/cgroup.subtree_control", subject).s, "-%s", value)))
 			warning("the %s controller stays on in %s, since other cgroups use it now",
 				value, subject);
-	} else if (strcmp(kind, undo_names[UNDO_LEAF]) == 0) {
+	} else if (is_kind(entry, UNDO_LEAF)) {
 		if (cgroup_dissolve(path("%s%s", subject + strlen(CGROUP_MOUNT), value).s))
 			warning("the cgroup %s%s stays: %s", subject, value, last_error());
-	} else if (strcmp(kind, undo_names[UNDO_MOUNT]) == 0) {
+	} else if (is_kind(entry, UNDO_MOUNT)) {
 		if (umount(subject) && errno != EINVAL && errno != ENOENT)
 			warning("%s stays mounted: %m", subject);
-	} else if (strcmp(kind, undo_names[UNDO_MODULE]) != 0) {
+	} else if (!is_kind(entry, UNDO_MODULE)) {
 		return fail("%s is from a newer tieremu; run that one's 'down'", JOURNAL);
 	} else if (unload(subject)) {
 		if (strcmp(subject, "tieremu") == 0)
@@ -248,25 +263,25 @@ static int undo_entry(json_object *entry)
 /* All entries, or those whose @key has @value. */
 static int undo_entries(const char *key, const char *value)
 {
-	json_object *journal = load_journal(), *entries = json_get(journal, "undo");
+	json_object *journal OWNED_JSON = load_journal(), *entries = json_get(journal, "undo");
 	int result = 0;
 
 	if (!journal)
 		return -1;
-	for (size_t i = json_object_array_length(entries); !result && i; i--) {
+	for (size_t i = json_object_array_length(entries); i; i--) {
 		json_object *entry = json_object_array_get_idx(entries, i - 1);
 
 		if (key && strcmp(json_get_text(entry, key), value) != 0)
 			continue;
-		result = undo_entry(entry);
-		if (!result) {
-			json_object_array_del_idx(entries, i - 1, 1);
-			result = json_save(journal, JOURNAL);
-		}
+		/* One CPU that is away must not keep the others as they are. */
+		if (result && !is_kind(entry, UNDO_MSR))
+			break;
+		if (undo_entry(entry) || json_object_array_del_idx(entries, i - 1, 1) ||
+		    json_save(journal, JOURNAL))
+			result = -1;
 	}
 	if (!json_object_array_length(entries))
 		unlink(JOURNAL);
-	json_object_put(journal);
 	return result;
 }
 

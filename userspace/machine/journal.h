@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/error.h"
+
 /* Gone after a reboot, like the changes. */
 #define STATE_DIR "/run/tieremu"
 
@@ -22,6 +24,8 @@ enum undo {
 	UNDO_MKDIR,
 	UNDO_MOUNT,
 	UNDO_MODULE,
+	/* @value has an address, a mask and old bits, in hex, for the msr device @subject. */
+	UNDO_MSR,
 };
 
 /* Waits until no other tieremu is changing the machine. Hold it for all that follows. It nests. */
@@ -32,6 +36,8 @@ int journal_add(enum undo undo, const char *subject, const char *value);
 /* For changes that end together, ahead of their turn, with journal_undo_for(). */
 int journal_add_for(const char *owner, enum undo undo, const char *subject, const char *value);
 int journal_undo_for(const char *owner);
+/* Of the first entry of that kind; empty if there is none. */
+struct line journal_owner_of(enum undo undo);
 /* Keeps the file's setting in the journal; and writes @value to it, unless that is NULL. */
 int journal_set(const char *file, const char *value);
 /* Undoes journal_set() on @file ahead of its turn. */
