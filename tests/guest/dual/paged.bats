@@ -63,6 +63,7 @@ warns() {
 	let_go
 }
 
+# bats test_tags=unchecked
 @test "each job has its own latency, and one below the machine's is reported" {
 	paged --local 8M --pool 64M --latency 2ms --out slow -- bursts --size 9M --reads 1000 >own 3>&- &
 	paged --local 8M --pool 64M --latency 50ns --out fast -- bursts --size 9M --reads 9000 2>summary
@@ -74,6 +75,7 @@ warns() {
 	grep 'warning: a request took .*, not 50 ns' summary
 }
 
+# bats test_tags=unchecked
 @test "a narrow link holds paging to its rate" {
 	paged --local 8M --pool 64M --bandwidth 4MB/s -- bursts --size 10M --reads 4096 >own
 	# Each fault sends a page, and then fetches one.

@@ -138,6 +138,17 @@ capped() {
 	holds '.cap_held == false' a/run.json
 }
 
+@test "a start that is refused leaves no peak" {
+	hold tieremu run --name a -- pages --size 20M --stay
+	rmdir "$CONFIG/jobs/a" && mkdir "$CONFIG/jobs/b"
+	echo 50 >"$CONFIG/jobs/b/local_percent"
+	run -1 tee "$CONFIG/jobs/b/cgroup" <<<"$(cut -d: -f3 "/proc/$(pgrep -x pages)/cgroup")"
+	[[ $output == *'Invalid argument'* ]]
+	grep -x 'peak_bytes 0' "$CONFIG/jobs/b/stats"
+	rmdir "$CONFIG/jobs/b"
+	let_go || :
+}
+
 @test "memory that is remote below the cap spoils the run, unless the cap was lowered to it" {
 	tieremu run --local 100M --out a --link none -- numactl --membind 1 pages --size 20M | local_between 0 0
 	holds '.cap_held == false and (.reasons.cap_held | test("although no cap"))' a/run.json
