@@ -7,12 +7,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/idset.h"
 #include "base/owned.h"
 
 /* What Windows puts before UTF-8 text. */
 #define BOM "\xef\xbb\xbf"
+
+/* The length of the byte-order mark at the start of @text, or 0. */
+static inline size_t bom_length(const char *text)
+{
+	return strncmp(text, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+}
 
 /* Returned by value, so that a call can stand as an argument: read_u64(path("%s/x", dir).s, &n) */
 struct path {

@@ -232,8 +232,8 @@ json_object *json_load(const char *file)
 		record_error("cannot read %s: %m", file);
 		return NULL;
 	}
-	if (pread(fd, start, strlen(BOM), 0) > 0 && strcmp(start, BOM) == 0)
-		lseek(fd, strlen(BOM), SEEK_SET);
+	if (pread(fd, start, strlen(BOM), 0) > 0)
+		lseek(fd, (off_t)bom_length(start), SEEK_SET);
 	object = json_object_from_fd(fd);
 	close(fd);
 	if (json_object_is_type(object, json_type_object))

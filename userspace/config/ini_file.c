@@ -202,8 +202,7 @@ int ini_file_read(const char *file, const struct ini_section *sections, size_t c
 
 	if (read_whole(file, text))
 		return -1;
-	if (strncmp(text, BOM, strlen(BOM)) == 0)
-		reader.rest += strlen(BOM);
+	reader.rest += bom_length(text);
 	bad_line = ini_parse_stream(next_line, &reader, handle, &reader);
 	if (bad_line)
 		return fail_at(file, bad_line,

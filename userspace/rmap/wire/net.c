@@ -140,8 +140,7 @@ int token_read(const char *file, struct wire_text *token)
 
 	if (read_text(file, text, sizeof(text)))
 		return fail("%s; " NEW_TOKEN, last_error());
-	if (strncmp(word, BOM, strlen(BOM)) == 0)
-		word += strlen(BOM);
+	word += bom_length(word);
 	word += strspn(word, SPACE);
 	errno = EINVAL;
 	if (!*word)
