@@ -131,6 +131,7 @@ static void check_rows(enum link_tool tool, unsigned long skip)
 
 	CLAIM(TAKES(link_sum(tool, &request, skip, &sums)));
 	CLAIM(is_amount(sums.covered_s) && is_amount(sums.zero_s) && is_amount(sums.blank_s));
+	CLAIM(is_amount(sums.wrapped_s));
 	for (int i = 0; i < 2; i++) {
 		CLAIM(isnan(sums.figures[i]) || is_amount(sums.figures[i]));
 		CLAIM(isnan(sums.figures[i]) || sums.samples > skip);

@@ -108,6 +108,25 @@ static void zeros_and_non_numbers_are_missing_data(void)
 	CHECK(gives(sums, 1e6, 2e6, 1) && sums.zero_s == 1 && sums.blank_s == 2);
 }
 
+static void more_than_the_hardware_carries_is_missing_data(void)
+{
+	struct link_sums sums = sum(LINK_PCM, "Date,Time,TotalUPIin,TotalUPIout,UPI0,UPI0,"
+					      "\n2026-01-01,10:00:01.000,1,2,1,1%,"
+					      "\n2026-01-01,10:00:02.000,18446744073000.00,2,1,1%,"
+					      "\n2026-01-01,10:00:04.000,256001,2,256001,1%,"
+					      "\n2026-01-01,10:00:06.000,256000,2,256000,1%,");
+
+	CHECK(gives(sums, 256001e6, 4e6, 3) && sums.wrapped_s == 3);
+	sums = sum(LINK_PERF, "1.0;S0;1;281474976710000;;upi_tx;1000;100.00;;\n"
+			      "1.0;S0;1;9;;upi_rx;1000;100.00;;\n"
+			      "2.0;S0;1;18;;upi_tx;1000;100.00;;\n"
+			      "2.0;S0;1;9;;upi_rx;1000;100.00;;\n");
+	CHECK(gives(sums, 64, 128, 1) && sums.wrapped_s == 1);
+	sums = sum(LINK_PCM_NUMA,
+		   "Time elapsed: 1000 ms\n" NUMA_HEADER "*,0.5,1,2,700,281474976710000,\n");
+	CHECK(gives_nothing(sums) && sums.wrapped_s == 1);
+}
+
 static void a_clock_set_back_counts_as_one_interval(void)
 {
 	CHECK(gives(sum(LINK_PCM, PCM_HEADER "\n2026-01-01,10:00:01.000,1,1,2,"
@@ -245,6 +264,7 @@ int main(void)
 	RUN(pcm_without_links_gives_nothing);
 	RUN(zeros_and_non_numbers_are_missing_data);
 	RUN(a_count_past_64_bits_is_missing_data);
+	RUN(more_than_the_hardware_carries_is_missing_data);
 	RUN(a_clock_set_back_counts_as_one_interval);
 	RUN(a_time_that_cannot_be_counts_as_one_interval);
 	RUN(pcm_numa_sums_total_rows_alone);

@@ -290,6 +290,10 @@ static int check_coverage(struct link_capture *capture, const struct link_sums *
 	double interval_s = (double)capture->request.interval_ns / NS_PER_S;
 	const char *name = link_tool_name(capture->tool);
 
+	if (sums->wrapped_s > 0)
+		return fail(
+			"%s read more than the hardware can carry for %.1f s, so a counter wrapped or was reset; stop other profilers",
+			name, sums->wrapped_s);
 	/* perf's last sample can be a sliver of an interval, too short to see any traffic. */
 	if (sums->blank_s > interval_s / 2 && capture->tool == LINK_PCM)
 		return fail("pcm gave no link figures for %.1f s: %s", sums->blank_s,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,11 @@
 #define PCM_UNIT_BYTES 1e6
 #define UPI_FLIT_BYTES (64.0 / 9)
 #define QPI_FLIT_BYTES 8.0
+/* The most in one direction, as in analysis/tieremu/link/screen.py, which gives the grounds. */
+#define LINK_BYTES_PER_S 128e9
+#define SOCKET_BYTES_PER_S 512e9
+#define SYSTEM_BYTES_PER_S 4096e9
+#define MEMORY_FACTOR 8
 
 enum {
 	IN,
@@ -35,6 +41,7 @@ struct reader {
 	/* PCM: the header's width, and the places of the two figures, or -1. */
 	int width;
 	int columns[2];
+	bool is_link[MAX_FIELDS];
 	/* pcm-numa: the length of the open block. */
 	double block_s;
 
@@ -88,6 +95,7 @@ static double number_at(const struct row *row, int place)
 enum sample_kind {
 	SAMPLE_COUNTED,
 	SAMPLE_ZERO,
+	SAMPLE_WRAPPED,
 	SAMPLE_BLANK
 };
 
@@ -96,6 +104,19 @@ static enum sample_kind kind_of(const double *figures)
 	if (isnan(figures[0]) || isnan(figures[1]))
 		return SAMPLE_BLANK;
 	return figures[0] || figures[1] ? SAMPLE_COUNTED : SAMPLE_ZERO;
+}
+
+/* The clock of a short sample is too coarse to judge a rate by. */
+static bool is_beyond(const struct reader *reader, double amount, double span_s, double per_s)
+{
+	return amount > per_s * fmax(is_amount(span_s) ? span_s : reader->interval_s, 1);
+}
+
+static enum sample_kind kind_within(const struct reader *reader, const double *figures,
+				    double span_s, double per_s)
+{
+	return is_beyond(reader, fmax(figures[0], figures[1]), span_s, per_s) ? SAMPLE_WRAPPED
+									      : kind_of(figures);
 }
 
 static void add_sample(struct reader *reader, enum sample_kind kind, double span_s,
@@ -107,6 +128,10 @@ static void add_sample(struct reader *reader, enum sample_kind kind, double span
 		return;
 	if (!is_amount(span_s))
 		span_s = reader->interval_s;
+	if (kind == SAMPLE_WRAPPED) {
+		sums->wrapped_s += span_s;
+		return;
+	}
 	if (kind != SAMPLE_COUNTED) {
 		*(kind == SAMPLE_ZERO ? &sums->zero_s : &sums->blank_s) += span_s;
 		return;
@@ -135,6 +160,16 @@ static int place_of_either(const struct row *row, const char *name, const char *
 	return place_of(row, place_of(row, name) >= 0 ? name : other);
 }
 
+static bool pcm_has_wrapped(const struct reader *reader, const struct row *row, const double *bytes,
+			    double span_s)
+{
+	for (int i = 0; i < reader->width; i++)
+		if (reader->is_link[i] &&
+		    is_beyond(reader, number_at(row, i) * PCM_UNIT_BYTES, span_s, LINK_BYTES_PER_S))
+			return true;
+	return is_beyond(reader, fmax(bytes[IN], bytes[OUT]), span_s, SYSTEM_BYTES_PER_S);
+}
+
 static void read_pcm(struct reader *reader, const struct row *row)
 {
 	double stamp_s = stamp_of(row), span_s = stamp_s - reader->previous_s, bytes[2];
@@ -144,22 +179,27 @@ static void read_pcm(struct reader *reader, const struct row *row)
 		reader->width = row->count;
 		reader->columns[IN] = place_of_either(row, "TotalUPIin", "TotalQPIin");
 		reader->columns[OUT] = place_of_either(row, "TotalUPIout", "TotalQPIout");
+		for (int i = 0; i < row->count; i++)
+			reader->is_link[i] = fnmatch("[UQ]PI[0-9]*", row->fields[i], 0) == 0;
 	}
 	if (isnan(stamp_s) || !reader->width || row->count < reader->width)
 		return;
 
 	for (int i = 0; i < 2; i++)
 		bytes[i] = number_at(row, reader->columns[i]) * PCM_UNIT_BYTES;
+	/* The first row has no stamp before it, and the wall clock can be set back. */
+	if (!reader->previous_s || span_s <= 0)
+		span_s = reader->interval_s;
+	if (pcm_has_wrapped(reader, row, bytes, span_s))
+		kind = SAMPLE_WRAPPED;
 	/* Summed over all sockets, neither is ever 0. Haswell and Broadwell have no "in". */
-	if (bytes[IN] == 0 || bytes[OUT] == 0)
+	else if (bytes[IN] == 0 || bytes[OUT] == 0)
 		kind = SAMPLE_ZERO;
 	else if (reader->columns[IN] < 0 && bytes[OUT] > 0)
 		kind = SAMPLE_COUNTED;
 	else
 		kind = kind_of(bytes);
-	/* The first row has no stamp before it, and the wall clock can be set back. */
-	add_sample(reader, kind, reader->previous_s && span_s > 0 ? span_s : reader->interval_s,
-		   bytes);
+	add_sample(reader, kind, span_s, bytes);
 	reader->previous_s = stamp_s;
 }
 
@@ -178,8 +218,10 @@ static void read_pcm_numa(struct reader *reader, const struct row *row)
 		/* Unlike the header, a whole row ends in a separator. */
 		double accesses[] = { number_at(row, reader->columns[0]),
 				      number_at(row, reader->columns[1]) };
+		double most = SYSTEM_BYTES_PER_S * MEMORY_FACTOR / LINE_BYTES;
 
-		add_sample(reader, kind_of(accesses), reader->block_s, accesses);
+		add_sample(reader, kind_within(reader, accesses, reader->block_s, most),
+			   reader->block_s, accesses);
 	}
 }
 
@@ -199,9 +241,12 @@ static const struct {
 
 static void end_perf_sample(struct reader *reader)
 {
+	double span_s = reader->time_s - reader->previous_s;
+
+	/* It watches one socket. */
 	if (reader->parts_seen == ALL_PARTS)
-		add_sample(reader, kind_of(reader->bytes), reader->time_s - reader->previous_s,
-			   reader->bytes);
+		add_sample(reader, kind_within(reader, reader->bytes, span_s, SOCKET_BYTES_PER_S),
+			   span_s, reader->bytes);
 	reader->previous_s = reader->time_s;
 	reader->bytes[IN] = reader->bytes[OUT] = 0;
 	reader->parts_seen = 0;

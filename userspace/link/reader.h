@@ -12,6 +12,8 @@ struct link_sums {
 	double covered_s;
 	double zero_s;
 	double blank_s;
+	/* The time of those that read more than the hardware can carry. */
+	double wrapped_s;
 	/* Bytes in and out, or local and remote accesses. NAN if no sample gave it. */
 	double figures[2];
 	bool scaled;
