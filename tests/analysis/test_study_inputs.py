@@ -68,6 +68,7 @@ def test_flags_override_the_file(bench: Bench) -> None:
         ("= 3", "not a setting"),
         ("latency = 200", "latency: the time '200' has no unit"),
         ("latency = # none", "latency: the value is empty"),
+        ("latency = +1,25us", "latency: '+1,25us' may be one value with a decimal comma"),
         ("Repeat = 3", "repeat: it is given twice"),
         ("slurm = maybe", "slurm: 'maybe' is not a choice"),
         ("param = n = 3", "param: n is given twice"),
@@ -102,6 +103,10 @@ def test_a_bad_file_is_refused(bench: Bench, content: bytes, message: str) -> No
     [
         ("--local 25%,150%", "--local: '150%' is not a percentage"),
         ("--local 25% --local 50%", "--local: it is given twice"),
+        ("--local 0,5G", "write 0.5G for one, or 0G,5G for two"),
+        ("--latency +0,5us", "write +0.5us for one, or +0us,+5us for two"),
+        ("--loi 12,5%", "write 12.5% for one, or 12%,5% for two"),
+        ("--param size=1,5GiB", "write 1.5GiB for one, or 1GiB,5GiB for two"),
         ("--local ,", "it has 0 values"),
         ("--latency +1us,-5ns", "--latency: '-5ns' is not a time"),
         ("--latency 1ms --mode paged,direct", "1ms: a latency of 1.00 ms is above the limit"),

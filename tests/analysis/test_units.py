@@ -29,6 +29,14 @@ def test_the_shared_vectors_hold(kind: str) -> None:
         assert "; " in str(refusal.value)
 
 
+def test_only_a_list_that_is_also_one_quantity_is_refused() -> None:
+    for text in ("0,50", "0G,5G", "0, 5G", "0,5G,1G", "0..20,0..50", "1,2x", "0.5G", "0,max"):
+        units.refuse_decimal_comma(text)
+    for text in ("0,5G", " 0,5 gib,", "+0,5\u00b5s", "12,5%", "1,5GB/s"):
+        with pytest.raises(ValueError, match="decimal comma"):
+            units.refuse_decimal_comma(text)
+
+
 def test_what_is_written_exactly_reads_back() -> None:
     for value in (1, 1000, 1024, 1536, 3 << 30, 5 << 40, 60 * 10**9):
         assert units.size(units.exact(value, units.SIZES)) == value

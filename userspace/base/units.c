@@ -103,6 +103,17 @@ int parse_rate(const char *text, uint64_t *bytes_per_s)
 	return parse_quantity(text, &rate, bytes_per_s);
 }
 
+int refuse_decimal_comma(const char *list)
+{
+	char whole[21], fraction[21], unit[8], more;
+
+	if (sscanf(list, " %20[0-9],%20[0-9] %7[^0-9,. ] %c", whole, fraction, unit, &more) != 3)
+		return 0;
+	return fail(
+		"'%s' may be one value with a decimal comma, or two; write %s.%s%s for one, or %s%s,%s%s for two",
+		list, whole, fraction, unit, whole, unit, fraction, unit);
+}
+
 int parse_frequency(const char *text, uint64_t *hz)
 {
 	static const struct unit units[] = { { "MHz", 1000000 },

@@ -30,6 +30,8 @@ int parse_frequency(const char *text, uint64_t *hz);
 int parse_percent(const char *text, double *percent);
 /* A whole decimal number from @min to @max. */
 int parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count);
+/* Fails for a list that, as a whole, also reads as one quantity, as "0,5G" does. */
+int refuse_decimal_comma(const char *list);
 
 /* Returned by value, so that a call can stand among printf's arguments: size_text(n).s */
 struct quantity_text {

@@ -60,6 +60,21 @@ def cap(text: str) -> tuple[float | None, int | None]:
     return (percent(text), None) if "%" in text else (None, size(text))
 
 
+def refuse_decimal_comma(text: str) -> None:
+    """For a list that, as a whole, also reads as one quantity, as '0,5G' does.
+
+    Numbers with no unit, as in '0,50', are always a list.
+    """
+    match = re.fullmatch(r"(\+?)([0-9]+),([0-9]+) ?([^\d,]+)", text.strip(", \t"))
+    if match and match[4].lower() in {"%", *_SIZES, *_TIMES, *map(str.lower, RATES)}:
+        sign, whole, fraction, unit = match.groups()
+        raise ValueError(
+            f"'{match[0]}' may be one value with a decimal comma, or two; write "
+            f"{sign}{whole}.{fraction}{unit} for one, or "
+            f"{sign}{whole}{unit},{sign}{fraction}{unit} for two"
+        )
+
+
 def exact(value: float, units: dict[str, int]) -> str:
     """In the largest of the units that it is a whole number of."""
     whole = round(value)

@@ -53,6 +53,7 @@ class Request:
 
 
 def _split(value: Value) -> list[Value]:
+    value.parsed(units.refuse_decimal_comma)
     items = [item.strip() for item in value.text.split(",") if item.strip()]
     if not 0 < len(items) <= MAX_LIST:
         raise value.refusal(f"it has {len(items)} values; give 1 to {MAX_LIST}")
@@ -95,6 +96,7 @@ def _params(values: Iterable[Value]) -> dict[str, tuple[Value, list[str]]]:
     params = {}
     for value in values:
         name, _, text = (part.strip() for part in value.text.partition("="))
+        value._replace(text=text).parsed(units.refuse_decimal_comma)
         lexer = shlex.shlex(text, posix=True)
         lexer.whitespace, lexer.quotes, lexer.escape, lexer.commenters = ",", '"', "", ""
         lexer.whitespace_split = True
