@@ -8,7 +8,7 @@ KDIR ?= /lib/modules/$(RELEASE)/build
 CFLAGS ?= -O2 -g
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuserspace -Ikmod -Wall -Wextra -Werror -Wshadow -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-LDLIBS := -Wl,--as-needed -linih -ljson-c -lnuma -lm
+LDLIBS := -Wl,--as-needed -linih -ljson-c -lnuma -lz -lm
 
 sources = $(wildcard $(addsuffix /*.c,$(1)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (model_add(&model, &settings, NULL))
 		abort();
-	if (trace_text(&model, stream, "trace") &&
+	if (trace_text(&model, stream, "trace", ADDRESSES_AUTO) &&
 	    (!strstr(last_error(), "trace: line ") || strchr(last_error(), '\n')))
 		abort();
 	system = model.systems[0];

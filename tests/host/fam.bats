@@ -149,6 +149,40 @@ of() {
 	[[ ! -e a ]]
 }
 
+# figures ARG...: what a trace comes to.
+figures() { tieremu fam --json "$@" | jq 'del(.arguments)'; }
+
+# lines FORMAT: a read of each line of 16 KiB.
+# shellcheck disable=SC2059
+lines() { printf "$1\n" $(seq $((0x7f1200000000)) 64 $((0x7f1200003fc0))); }
+
+@test "both of Pin's pinatrace forms, and gzip, give what lackey's lines do" {
+	lines ' L %x,1' >lackey
+	figures lackey >expected
+	holds '.node.accesses == 256 and .node.l3.misses > 256 and .node.l3.misses < 272' expected
+	{ lines '0x40113c: R 0x%x' && echo '#eof'; } >manual
+	lines '0x40113c: R     0x%x  1               0x2a' >simple
+	{ printf '\xef\xbb\xbf' && lines '"00007FF6A1B2C3D4:";"R";"%016X"\r'; } >saved
+	{ head -9 manual | gzip && tail -n+10 manual | gzip; } >packed
+	for file in manual simple saved packed; do figures $file | diff expected -; done
+	gzip <lackey | figures - | diff expected -
+	figures - <<<'0x40113c: R (nil)' | holds '.node.accesses == 1'
+	head -c -9 packed >short
+	refused 1 'gzip is damaged or cut short' tieremu fam short
+	refused 1 'line 1: .*is no access' tieremu fam - <<<'0x40113c:'
+}
+
+@test "addresses that may be decimal are refused until a flag says which they are" {
+	lines 'R %d' >long
+	seq -f 'R %.0f' 4096 64 8192 >low
+	head -3 low >few
+	for file in long low few; do refused 1 'may be decimal; give --addresses' tieremu fam $file; done
+	diff <(figures --addresses decimal long) <(lines 'R 0x%x' | figures -)
+	diff <(figures --addresses hex low) <(sed 's/ / 0x/' low | figures -)
+	refused 1 'line 1: .* 20 decimal digits' tieremu fam --addresses decimal - <<<'R 7f00'
+	refused 2 'for a trace in a file' tieremu fam --addresses hex --pattern graph
+}
+
 @test "bad settings are named" {
 	printf '[STU]\r\nentries = 256\r\n' >own.ini
 	tieremu fam --json --config own.ini --pattern random --accesses 9 | jq -e '.settings["stu.entries"] == 256'
@@ -156,6 +190,7 @@ of() {
 	refused 1 'own.ini:3: stu.ways' tieremu fam --config own.ini --pattern graph
 	refused 2 'no setting.*stu.entries' tieremu fam --set stu.size=1 --pattern graph
 	refused 2 'multiple of stu.ways' tieremu fam --sweep stu.entries=256,100 --pattern graph
+	refused 2 'write 0.5us for one, or 0us,5us for two' tieremu fam --sweep fabric.latency=0,5us --pattern graph
 	refused 2 'power of two' tieremu fam --set pool.size=3G --pattern graph
 	refused 2 'over 64 values' tieremu fam --sweep "pool.banks=$(seq -s, 65)" --pattern graph
 	refused 2 'two sources' tieremu fam --pattern graph trace

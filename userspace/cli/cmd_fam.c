@@ -28,6 +28,7 @@ struct request {
 	struct pattern_request pattern;
 	bool has_pattern, shapes_pattern, as_json;
 	const char *trace, *config, *out;
+	int addresses;
 	struct changes sets, sweeps;
 	char **command;
 };
@@ -72,6 +73,8 @@ static int choose_source(struct request *request, char **operands, bool after_da
 		return fail("there is no trace; give --pattern graph, a FILE, or -- CMD");
 	if (request->shapes_pattern && !request->has_pattern)
 		return fail("--size, --accesses and --seed shape a pattern; add --pattern");
+	if (request->addresses && !request->trace)
+		return fail("--addresses is for a trace in a file; leave it out");
 	if (request->pattern.bytes < 64 * KIB || request->pattern.bytes > 16 * TIB)
 		return fail("--size is out of range; give 64K to 16T");
 	return 0;
@@ -90,7 +93,9 @@ static int parse(int argc, char **argv, struct request *request)
 		FLAG("seed", "N", flag_count, &request->pattern.seed, "its seed (default 1)",
 		     .max = UINT64_MAX, .given = shapes),
 		FLAG("trace", "FILE", flag_text, &request->trace,
-		     "lines as Valgrind's lackey writes them, or -"),
+		     "lines of Valgrind's lackey or Pin's pinatrace, plain or in gzip, or -"),
+		FLAG("addresses", ADDRESSES_NAMES, flag_choice, &request->addresses,
+		     "how that trace writes an address with no 0x (default auto)"),
 		FLAG("config", "FILE", flag_text, &request->config,
 		     "what differs from share/tieremu/fam/default.ini"),
 		FLAG("set", "NAME=VALUE", flag_change, &request->sets,
@@ -131,6 +136,8 @@ static int build(struct request *request, struct fam_settings *settings, struct 
 		struct line *sweep = &request->sweeps.each[i];
 		struct fam_settings swept = *settings;
 
+		if (refuse_decimal_comma(values_of(sweep)))
+			return fail("--sweep: %s", last_error());
 		for (char *rest = values_of(sweep); rest;)
 			if (fam_settings_set(&swept, sweep->s, strsep(&rest, ",")) ||
 			    model_add(model, &swept, sweep->s))
@@ -148,14 +155,14 @@ static json_object *words_to_json(char **words)
 	return array;
 }
 
-static int run_file(const char *name, struct model *model)
+static int run_file(const char *name, enum fam_addresses addresses, struct model *model)
 {
-	FILE *stream = strcmp(name, "-") == 0 ? stdin : fopen(name, "re");
+	FILE *stream = open_trace(name);
 	int failed;
 
 	if (!stream)
 		return fail("cannot read %s: %m; name a trace, or put -- before a command", name);
-	failed = trace_text(model, stream, name);
+	failed = trace_text(model, stream, name, addresses);
 	fclose(stream);
 	if (!failed && !model->systems[0]->node->accesses)
 		return fail("%s holds no access; run lackey with --trace-mem=yes", name);
@@ -184,7 +191,7 @@ static int run(const struct request *request, struct model *model, json_object *
 	if (request->command)
 		return run_command(request, model, result);
 	if (request->trace)
-		return run_file(request->trace, model);
+		return run_file(request->trace, request->addresses, model);
 	trace_pattern(model, &request->pattern);
 	return 0;
 }

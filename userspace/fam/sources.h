@@ -22,8 +22,23 @@ struct pattern_request {
 
 void trace_pattern(struct model *model, const struct pattern_request *request);
 
-/* Lines as Valgrind's lackey writes them. An error names @name and the line. */
-int trace_text(struct model *model, FILE *stream, const char *name);
+#define ADDRESSES_NAMES "auto|hex|decimal"
+
+/* How an address with no 0x is written. The first is hexadecimal, unless that is in doubt. */
+enum fam_addresses {
+	ADDRESSES_AUTO,
+	ADDRESSES_HEX,
+	ADDRESSES_DECIMAL
+};
+
+/*
+ * Opens a file, or standard input for "-", and unpacks gzip. Returns NULL and sets errno on
+ * failure. Where the gzip is damaged or cut short, reading fails with EBADMSG.
+ */
+FILE *open_trace(const char *name);
+
+/* Lines of Valgrind's lackey or Pin's pinatrace. An error names @name and the line. */
+int trace_text(struct model *model, FILE *stream, const char *name, enum fam_addresses addresses);
 
 struct traced_program {
 	int exit_status;
