@@ -47,6 +47,16 @@ def perf_text(faults: Sequence[int | None]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def perf_json(faults: Sequence[int | None]) -> str:
+    return "".join(
+        f'{{"interval" : {time:.9f}, '
+        f'"counter-value" : "{"<not counted>" if count is None else f"{count:f}"}", "unit" : "", '
+        '"event" : "major-faults", "event-runtime" : 1000, "pcnt-running" : 100.00, '
+        '"metric-value" : 0.000000, "metric-unit" : "/sec"}\n'
+        for time, count in zip(ticks(len(faults), 1.0003), faults)
+    )
+
+
 def result_folder(
     folder: Path,
     totals: Sequence[int | None],

@@ -104,11 +104,10 @@ def test_the_tail_of_a_file_starts_at_its_first_line(classify: Parser) -> None:
     [
         ("12,,major-faults,1000,100.00,,\n", "no intervals"),
         (perf_csv([0, 1]) * 2, "line 3: the time starts again"),
-        ('{"interval" : 1.0, "counter-value" : "3", "event" : "major-faults"}\n', "JSON"),
         ("name,size\nann,3\n", "no counts of perf"),
         ("", "empty"),
     ],
-    ids=["totals", "two runs", "json", "table", "empty"],
+    ids=["totals", "two runs", "table", "empty"],
 )
 def test_other_files_are_refused_with_a_cause(classify: Parser, content: str, cause: str) -> None:
     assert cause in classify.refusal(content)

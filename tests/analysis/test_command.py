@@ -103,15 +103,28 @@ def test_other_content_is_refused_with_its_cause(parse: Parser, content: bytes, 
     assert cause in parse.refusal(content, "--json")
 
 
-@pytest.mark.parametrize(("size", "cause"), [(64 * MIB, "UTF-8"), (64 * MIB + 1, "of 64 MiB")])
-def test_the_size_limit_is_exact(parse: Parser, tmp_path: Path, size: int, cause: str) -> None:
-    with (tmp_path / "sparse").open("wb") as file:
-        file.truncate(size)
-    assert cause in parse.refusal(tmp_path / "sparse")
+def test_a_file_may_be_long_but_a_line_may_not(parse: Parser) -> None:
+    filler = " " * (16 * MIB)
+    assert parse.json(f"{filler}\n" * 4 + sample("pcm.csv"))["total_in_bytes"] == 7003.5e6
+    assert "line 1 is longer than the limit of 16 MiB" in parse.refusal(filler + ".\n")
 
 
-def test_an_endless_stream_stops_at_the_size_limit(parse: Parser) -> None:
-    assert "of 64 MiB" in parse.refusal(Path("/dev/zero"))
+def test_an_endless_stream_stops(parse: Parser, monkeypatch: pytest.MonkeyPatch) -> None:
+    assert "not UTF-8" in parse.refusal(Path("/dev/zero"))
+    monkeypatch.setattr("tieremu.formats.lines.PIPE_LIMIT_MIB", 2)
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        assert endless.stdout
+        assert "limit of 2 MiB" in parse.refusal(Path(f"/dev/fd/{endless.stdout.fileno()}"))
+
+
+def test_running_out_of_memory_is_a_failure_in_one_line(tmp_path: Path) -> None:
+    # One interval is held whole, and this one has ever more events.
+    (tmp_path / "wide").write_text("".join(f"1,,e{n:0200},1,100.00\n" for n in range(100_000)))
+    limited = command(str(tmp_path / "wide"))
+    limited["args"] = ["sh", "-c", 'ulimit -d 30000; exec "$@"', "sh", *limited["args"]]
+    done = subprocess.run(**limited, stdout=subprocess.PIPE)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (1, b"", 1), done.stderr
+    assert done.stderr.startswith(b"tieremu: out of memory; ")
 
 
 @pytest.mark.parametrize("flags", [["--csv", "--json"], ["--js"], ["another.csv"]])

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from damage import assert_orderly, damaged_text, resaved, seeded
-from recordings import pattern, perf_csv, perf_text, share
+from recordings import pattern, perf_csv, perf_json, perf_text, share
 from support import SAMPLES, Parser, sample
 
 TRACES = {"faults.csv": perf_csv([*pattern(3, 4), None, 7]), "faults.txt": perf_text(pattern(3, 4))}
+TRACES["faults.jsonl"] = perf_json([*pattern(3, 4), None, 7])
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -48,6 +48,12 @@ def test_every_event_of_link_record_is_known(
         ("900,,local_socket_outbound_data_beats_link7", 57600),
         ("1.25,Bytes,UPI_DATA_BANDWIDTH_TX", 1_250_000),
         ("900,Bytes,QPI_DATA_BANDWIDTH_TX", 900),
+        ("1.25,Bytes,UNC_UPI_TxL_FLITS.ALL_DATA", 1_250_000),
+        ("1.25,MB,unc_upi_txl_flits.all_data", 1_250_000),
+        ("1.25,MiB,uncore_upi_1/event=0x2,umask=0xf/", 1_310_720),
+        ("900,Bytes,UNC_Q_TxL_FLITS_G0.DATA", 900),
+        ("0.50,GB,remote_outbound_data_controller_2", 500_000_000),
+        ("1.25,MB,UNC_UPI_TxL_FLITS.NON_DATA", None),
         ("900,,UNC_UPI_TxL_FLITS.NON_DATA", None),
         ("900,,uncore_upi/event=0x2,umask=0xf,thresh=1/", None),
         ("900,,cpu/event=0x2,umask=0xf/", None),
@@ -57,6 +63,12 @@ def test_only_events_of_link_data_become_bytes(
     parse: Parser, line: str, expected: int | None
 ) -> None:
     assert parse.json(f"{line},1000,100.00,,\n")["total_out_bytes"] == expected
+
+
+def test_an_event_that_was_scaled_to_no_size_says_so(parse: Parser) -> None:
+    result = parse.json("1.25,Joules,upi_tx,1000,100.00,,\n")
+    assert result["total_out_bytes"] is None
+    assert "perf scaled upi_tx to 'Joules'" in result["reason"]
 
 
 def test_one_qpi_message_class_is_not_all_received_data(parse: Parser) -> None:
@@ -175,10 +187,6 @@ def test_a_count_that_a_spreadsheet_rounded_is_flagged(parse: Parser) -> None:
     assert warned(parse.json(counts(("upi_tx", "9.00E+11"))), "rounded")
 
 
-def test_json_is_refused_with_the_option_to_use(parse: Parser) -> None:
-    assert "-x ';'" in parse.refusal('{"counter-value" : "5.0", "event" : "faults"}\n')
-
-
 def test_ever_new_events_are_refused_at_a_limit(parse: Parser) -> None:
-    text = "".join(counts((f"event{n}", 1), time=n) for n in range(1, 3200))
+    text = "".join(counts((f"event{n:04}", 1), time=n) for n in range(1, 3200))
     assert "limit of 10000000" in parse.refusal(text)

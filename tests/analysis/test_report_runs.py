@@ -178,7 +178,7 @@ def test_a_newer_schema_is_refused_by_name(report: Parser, tmp_path: Path, name:
         ("run.json", '{"schema": 1, "wall_s": "soon"}', "wall_s is not a number"),
         ("run.json", '{"schema": 1, "phases": [3]}', "phases is not a list of objects"),
         ("timeline.csv", "time_s,local_bytes\n1,2\n2,many\n", "line 3 is damaged"),
-        ("heat.csv", "time_s,pid,address,bytes\n1,2\n", "line 2 is damaged"),
+        ("heat.csv", "time_s,pid,address,bytes\n1,2\n", "line 2: 2 cells under 4 headings"),
         ("ic.csv", "ic\n1\n", "line 1 is damaged"),
     ],
 )

@@ -76,10 +76,17 @@ profile() {
 		for event in "${EVENTS[@]}"; do echo "$time.000000000,$((${event#*:} / 2)),,${event%:*},1000,100.00,,"; done
 		echo "$time.000000000,10000.00,msec,task-clock,1000,100.00,,"
 	done >intervals.perf
-	for file in crlf german lower cells intervals; do
+	sed 's/^/step 5     /' intervals.perf >progress.perf
+	sed -E 's/^([^;]*);([^;]*);([^;]*);[^;]*;[^;]*;([^;]*);(.*)/{"counter-value" : "\1", "unit" : "\2", "event" : "\3", "metric-value" : "\4", "metric-unit" : "\5"}/' \
+		cells.perf >json.perf
+	for file in crlf german lower cells intervals progress json; do
 		predict $file.perf --latency 200ns | near '(.time_ratio | near(1.4176)) and .warnings == []'
 	done
 	predict - --latency 200ns <app.perf | near '.time_ratio | near(1.4176)'
+	sed '1s/^/step 5/' cells.perf >glued.perf
+	refused 1 'line 1: not a count' predict glued.perf --latency 200ns
+	sed '1s/,,/ step 5,,/' intervals.perf >torn.perf
+	predict torn.perf --latency 200ns | holds '.warnings[0] | test("line 1: not a count")'
 }
 
 @test "a file that lacks an event or did not count it is refused with the perf line that would do" {

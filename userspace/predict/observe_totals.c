@@ -150,15 +150,19 @@ static int check_counts(const struct match *match)
 int observe_totals(json_object *totals, const char *cpu_name, struct cpu_file *cpu,
 		   struct observation *seen, json_object *warnings)
 {
-	struct path name = path(FITTED_CPU);
+	struct path name = path(FITTED_CPU), doubt = { "" };
 	struct match match;
 
 	if (match_best(json_get(totals, "counts"), &name, &match) ||
 	    load_constants(cpu_name ?: name.s, cpu))
 		return -1;
+	json_for_each(warning, json_get(totals, "warnings")) {
+		add_warning(warnings, "%s", json_object_get_string(warning));
+		doubt = path(" (%s)", json_object_get_string(warning));
+	}
 	if (check_counts(&match))
-		return fail("%s; record it with: perf stat -e %s -o FILE -- CMD", last_error(),
-			    match.wanted.s);
+		return fail("%s%s; record it with: perf stat -e %s -o FILE -- CMD", last_error(),
+			    doubt.s, match.wanted.s);
 	*seen = match.seen;
 	take_times(totals, seen, warnings);
 	return 0;

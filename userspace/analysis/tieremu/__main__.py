@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
 import io
 import os
@@ -37,7 +38,16 @@ def run(argv: list[str], command: Callable[[list[str]], None] = dispatch) -> int
     except Failure as failure:
         say(str(failure))
         return failure.status
-    return 0
+    except MemoryError:
+        pass
+    except OSError as error:
+        if error.errno != errno.ENOMEM:
+            raise
+    else:
+        return 0
+    # Only past the handler has the verb let go of what it held.
+    say("out of memory; give a smaller input, or run where more is allowed (see 'ulimit -v')")
+    return 1
 
 
 def main(command: Callable[[list[str]], None] = dispatch) -> int:

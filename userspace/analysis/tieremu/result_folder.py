@@ -5,18 +5,13 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass, field
-from itertools import product
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
-from tieremu.formats.text import (
-    SEPARATORS,
-    Line,
-    column_name,
-    parse_number,
-    read_lines,
-    split_cells,
-)
+from tieremu.formats.lines import Line, decoded
+from tieremu.formats.text import column_name, find_separator, parse_number, split_cells
 from tieremu.intervals import Estimate
 from tieremu.messages import Failure, counted
 
@@ -24,7 +19,6 @@ SCHEMA = 1
 RUN_FILE = "run.json"
 TIMELINE_FILE = "timeline.csv"
 RUN_LIMIT_MIB = 16
-TIMELINE_LIMIT_MIB = 64
 TITLE_LINES = 20
 
 # A ratio to less than this could overflow.
@@ -116,13 +110,6 @@ class Run:
         return self.text("state") == "finished"
 
 
-class Header(NamedTuple):
-    # Its index among the lines.
-    place: int
-    separator: str
-    names: list[str]
-
-
 class Sample(NamedTuple):
     line: int
     time_s: float
@@ -130,50 +117,52 @@ class Sample(NamedTuple):
     value: float | None
 
 
+def _refusal(line: Line, cause: str) -> Failure:
+    return Failure(f"line {line.number}: {cause}; give the file as it was written")
+
+
 @dataclass
 class Timeline:
-    path: str
+    """Any of the recorder's tables. Its rows are read as a stream, and only once."""
+
     names: list[str]
-    # The cells of each row, by its line number.
-    rows: dict[int, list[str]] = field(default_factory=dict)
+    separator: str
+    lines: Iterator[Line]
     # A last row that was cut short, and dropped.
     cut_line: int | None = None
-
-    def _refusal(self, line: int, cause: str) -> Failure:
-        return Failure(f"{self.path}: line {line}: {cause}; give the file as it was written")
-
-    def _column(self, name: str, mark: str | None) -> list[float | None]:
-        place = self.names.index(column_name(name))
-        values = []
-        for line, cells in self.rows.items():
-            if len(cells) != len(self.names):
-                cause = f"{counted(len(cells), 'cell')} under {len(self.names)} headings"
-                raise self._refusal(line, cause)
-            values.append(parse_number(cells[place], mark))
-            if cells[place] and values[-1] is None:
-                raise self._refusal(line, f"{name} is '{cells[place][:40]}', which is no number")
-        return values
 
     def has(self, name: str) -> bool:
         return column_name(name) in self.names
 
-    def series(self, name: str) -> list[Sample]:
-        """Returns a column of whole numbers, with the time of each."""
-        place = self.names.index(_TIME)
-        # Times have three decimals, so the mark in 1,500 is a decimal one. A time has no other
-        # mark until it reaches 1000 s.
-        times = "".join(cells[place] for cells in self.rows.values() if place < len(cells))
-        mark = next((char for char in times if char in ".,"), ".")
-        samples: list[Sample] = []
-        for line, time_s, value in zip(
-            self.rows, self._column("time_s", mark), self._column(name, None)
-        ):
+    def rows(self) -> Iterator[tuple[Line, list[str]]]:
+        for line in self.lines:
+            cells = split_cells(line.text, self.separator)
+            # A copy of a run that is still going may end inside a row.
+            if not line.ended and len(cells) < len(self.names):
+                self.cut_line = line.number
+            elif len(cells) != len(self.names):
+                cause = f"{counted(len(cells), 'cell')} under {len(self.names)} headings"
+                raise _refusal(line, cause)
+            else:
+                yield line, cells
+
+    def series(self, name: str) -> Iterator[Sample]:
+        """Yields a column of whole numbers, with the time of each."""
+        when, place = self.names.index(_TIME), self.names.index(column_name(name))
+        mark, before = None, 0.0
+        for line, cells in self.rows():
+            # Times have three decimals, so the mark in 1,500 is a decimal one. A time has no other
+            # mark until it reaches 1000 s.
+            mark = mark or next((char for char in cells[when] if char in ".,"), None)
+            time_s, value = parse_number(cells[when], mark), parse_number(cells[place])
             if time_s is None:
-                raise self._refusal(line, "time_s is empty")
-            if samples and time_s < samples[-1].time_s:
-                raise self._refusal(line, "time_s goes backward")
-            samples.append(Sample(line, time_s, value))
-        return samples
+                raise _refusal(line, f"time_s is '{cells[when][:40]}', which is no number")
+            if value is None and cells[place]:
+                raise _refusal(line, f"{name} is '{cells[place][:40]}', which is no number")
+            if time_s < before:
+                raise _refusal(line, "time_s goes backward")
+            before = time_s
+            yield Sample(line.number, time_s, value)
 
 
 def folder_of(path: str) -> str | None:
@@ -188,13 +177,6 @@ def folder_of(path: str) -> str | None:
     return None
 
 
-def _lines(path: str, limit_mib: int) -> list[Line]:
-    try:
-        return read_lines(path, limit_mib)
-    except Failure as failure:
-        raise Failure(f"{path}: {failure}") from failure
-
-
 def read_run(folder: str) -> Run:
     path = os.path.join(folder, RUN_FILE)
     if not os.path.lexists(path):
@@ -204,7 +186,16 @@ def read_run(folder: str) -> Run:
 
 def read_result(path: str) -> Run:
     try:
-        data = json.loads("\n".join(line.text for line in _lines(path, RUN_LIMIT_MIB)))
+        with open(path, "rb") as raw, decoded(raw) as file:
+            text = file.read((RUN_LIMIT_MIB << 20) + 1)
+        if len(text) > RUN_LIMIT_MIB << 20:
+            raise Failure(
+                f"{path}: larger than the limit of {RUN_LIMIT_MIB} MiB; "
+                "give the file as it was written"
+            )
+        data = json.loads(text)
+    except OSError as error:
+        raise Failure(f"{path}: {error.strerror}; name a file that you can read") from error
     except (ValueError, RecursionError) as error:
         raise Failure(f"{path}: not valid JSON; give the file as it was written") from error
     run = Run(path, data if isinstance(data, dict) else {})
@@ -216,32 +207,12 @@ def read_result(path: str) -> Run:
     return run
 
 
-def find_header(lines: list[Line]) -> Header | None:
-    """Of any of the recorder's tables, which may have been saved again under a title."""
-    for (place, line), separator in product(enumerate(lines[:TITLE_LINES]), SEPARATORS):
-        names = [column_name(cell) for cell in split_cells(line.text, separator)]
-        if _TIME in names and len(names) > 1:
-            return Header(place, separator, names)
+def find_timeline(lines: Iterable[Line]) -> Timeline | None:
+    """Returns None if no header names time_s. A spreadsheet may have put a title above it."""
+    rest = iter(lines)
+    for line in islice(rest, TITLE_LINES):
+        if separator := find_separator(line.text, (_TIME,)):
+            names = [column_name(cell) for cell in split_cells(line.text, separator)]
+            if len(names) > 1:
+                return Timeline(names, separator, rest)
     return None
-
-
-def parse_timeline(path: str, lines: list[Line]) -> Timeline | None:
-    """Returns None if the lines have no timeline's header."""
-    if not (header := find_header(lines)):
-        return None
-    place, separator, names = header
-    rows = {row.number: split_cells(row.text, separator) for row in lines[place + 1 :]}
-    timeline = Timeline(path, names, rows)
-    last = lines[-1]
-    if rows and not last.ended and len(rows[last.number]) < len(names):
-        timeline.cut_line = last.number
-        del rows[last.number]
-    return timeline
-
-
-def read_timeline(folder: str) -> Timeline:
-    path = os.path.join(folder, TIMELINE_FILE)
-    timeline = parse_timeline(path, _lines(path, TIMELINE_LIMIT_MIB))
-    if not timeline:
-        raise Failure(f"{path}: no header names time_s; give the file as it was written")
-    return timeline

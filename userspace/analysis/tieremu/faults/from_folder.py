@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from tieremu.faults.paper import LATENCY_NS, LOCAL_PERCENT
-from tieremu.faults.trace import Interval, Trace, to_ns
+from tieremu.faults.trace import Interval, Intervals, Trace, to_ns
 from tieremu.messages import Failure
 from tieremu.result_folder import Run, Timeline
 
@@ -43,7 +45,9 @@ def _doubts_of_settings(run: Run) -> list[str]:
     return doubts
 
 
-def _doubts(run: Run) -> list[str]:
+def doubts_of(run: Run | None) -> list[str]:
+    if not run:
+        return ["read without its run.json, so the mode and the limits are unknown"]
     doubts = _doubts_of_settings(run)
     if not run.finished:
         doubts.append("the run was killed or is still going, so this is only its start")
@@ -52,39 +56,35 @@ def _doubts(run: Run) -> list[str]:
     return doubts + [f"from the run: {warning}" for warning in run.texts("warnings")]
 
 
-def _intervals(timeline: Timeline) -> list[Interval]:
-    samples = timeline.series(COLUMN)
-    intervals = []
-    start_ns, before = 0, 0
+def _intervals(timeline: Timeline) -> Iterator[Interval]:
+    start_ns, before, time_s = 0, 0, 0.0
+    total: float | None = None
+    is_counted = False
     # The totals run on, so the next one that is known covers the empty cells before it.
-    for line, time_s, total in samples:
+    for line, time_s, total in timeline.series(COLUMN):
         if total is None:
             continue
         if total < before or total != int(total):
             raise Failure(
-                f"{timeline.path}: line {line}: {COLUMN} goes from {before} to {total}, which a "
+                f"line {line}: {COLUMN} goes from {before} to {total}, which a "
                 "running total cannot; give the file as it was written"
             )
-        intervals.append(Interval(to_ns(time_s) - start_ns, int(total) - before))
-        start_ns, before = to_ns(time_s), int(total)
-    if not intervals:
-        raise Failure(f"{timeline.path}: no row has a count of {COLUMN}; run the program again")
-    if samples[-1].value is None:
-        intervals.append(Interval(to_ns(samples[-1].time_s) - start_ns, None))
-    return intervals
+        yield Interval(to_ns(time_s) - start_ns, int(total) - before)
+        start_ns, before, is_counted = to_ns(time_s), int(total), True
+    if not is_counted:
+        raise Failure(f"no row has a count of {COLUMN}; run the program again")
+    if total is None:
+        yield Interval(to_ns(time_s) - start_ns, None)
 
 
-def convert(name: str, timeline: Timeline, run: Run | None) -> Trace:
+def convert(name: str, timeline: Timeline, run: Run | None, doubts: list[str]) -> Trace:
     if not timeline.has(COLUMN):
         raise Failure(
-            f"{timeline.path}: no {COLUMN} column, which an older tieremu did not record; "
+            f"no {COLUMN} column, which an older tieremu did not record; "
             "run the program again, with --mode paged"
         )
-    trace = Trace(name, _intervals(timeline), run=run)
-    if run:
-        trace.warnings += _doubts(run)
-    else:
-        trace.warnings.append("read without its run.json, so the mode and the limits are unknown")
+    trace = Trace(name, Intervals(_intervals(timeline)), run=run)
+    trace.warnings += doubts
     if timeline.cut_line:
         trace.warnings.append(f"line {timeline.cut_line} of the timeline is cut short; dropped")
     return trace

@@ -6,11 +6,12 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from tieremu.faults.trace import Interval, Trace, to_ns, usual_length_ns
-from tieremu.formats.perf_stat import Block, Count, PerfFile
-from tieremu.messages import Failure, counted
+from tieremu.faults.trace import Interval, Intervals, Trace, to_ns, usual_length_ns
+from tieremu.formats.perf_stat import Block, PerfFile
+from tieremu.messages import Failure
 
 RECORD = "record with 'perf stat -I 1000 -e major-faults'"
 
@@ -40,18 +41,18 @@ def _event(name: str) -> _Event | None:
     return _Event(modes or _BOTH, match["cgroup"] or "")
 
 
-def _pick_events(counts: list[Count], trace: Trace) -> set[str]:
+def _pick_events(file: PerfFile, trace: Trace) -> set[str]:
     """Returns the names to sum, so that a fault which was counted under two is summed once."""
-    names = dict.fromkeys(count.event for count in counts)
+    names = dict.fromkeys(source.event for source in file.sources)
     events = {name: event for name in names if (event := _event(name))}
     if not events:
         others = [name for name in names if _ANY_FAULTS.search(name)]
         aside = f" ('{others[0]}' is another count)" if others else ""
         raise Failure(f"no major-faults event{aside}; {RECORD}")
-    live = {count.event for count in counts if count.value is not None}
+    live = {source.event for source in file.live}
     picked = {event: name for name, event in reversed(events.items()) if name in live}
     if not picked:
-        supported = any(count.supported for count in counts if count.event in events)
+        supported = any(s.event in events for s in file.sources.keys() - file.unsupported)
         raise Failure(
             f"{next(iter(events))} is <not {'counted' if supported else 'supported'}> in every "
             "interval; check that the program ran while perf watched it, and record again"
@@ -67,58 +68,54 @@ def _pick_events(counts: list[Count], trace: Trace) -> set[str]:
 
 def _faults(block: Block, live: set[tuple[str, str]], needed: set[tuple[str, str]]) -> int | None:
     values = {
-        (count.place, count.event): count.value
-        for count in block.counts
-        if count.value is not None and (count.place, count.event) in live
+        (source.place, source.event): value
+        for source, value in block.counts
+        if value is not None and (source.place, source.event) in live
     }
     total = math.ceil(sum(values.values()))
     # One fault anywhere settles an interval. To be quiet, it must have been counted everywhere.
     return total if total or (values and needed <= values.keys()) else None
 
 
-def _check_times(blocks: list[Block]) -> None:
-    if not any(block.time_s is not None for block in blocks):
+def _check_times(file: PerfFile) -> None:
+    if all(time_s is None for time_s in file.times_s):
         raise Failure(f"it has totals and no intervals; {RECORD}")
-    for before, block in zip(blocks, blocks[1:]):
-        if before.time_s is None or block.time_s is None or block.time_s <= before.time_s:
+    times = iter(file.times_s)
+    before = next(times)
+    for line, time_s in zip(file.first_lines[1:], times):
+        if before is None or time_s is None or time_s <= before:
             raise Failure(
-                f"line {block.first_line}: the time starts again, so this is another run; "
+                f"line {line}: the time starts again, so this is another run; "
                 "give each run a file of its own, with its lines in perf's order"
             )
+        before = time_s
 
 
-def _warn_of_lines(file: PerfFile, trace: Trace) -> None:
-    for lines, what in (
-        (file.cut_lines, "cut short from here; dropped"),
-        (file.unread_lines, "not a count that perf stat prints; skipped"),
-    ):
-        if lines:
-            more = f" and {counted(len(lines) - 1, 'other')}" if len(lines) > 1 else ""
-            trace.warnings.append(f"line {lines[0]}{more}: {what}")
-
-
-def convert(name: str, file: PerfFile) -> Trace:
-    trace = Trace(name)
-    counts = [count for block in file.blocks for count in block.counts]
-    events = _pick_events(counts, trace)
-    _check_times(file.blocks)
-    _warn_of_lines(file, trace)
-    live = {(c.place, c.event) for c in counts if c.event in events and c.value is not None}
+def _intervals(file: PerfFile, events: set[str]) -> Iterator[Interval]:
+    live = {(source.place, source.event) for source in file.live if source.event in events}
     # perf counts a thread only while it runs, and one that did not run took no fault.
     needed = {(place, event) for place, event in live if not _THREAD.fullmatch(place)}
 
     # In the tail of a longer file, the first interval has no known length.
-    usual = usual_length_ns([to_ns(b.length_s) for b in file.blocks if b.length_s] or [0])
+    usual = usual_length_ns([to_ns(length_s) for length_s in file.lengths_s if length_s] or [0])
     previous_line = 0
-    for block in file.blocks:
+    for block in file:
         length = to_ns(block.length_s) if block.length_s is not None else usual
         skipped = bisect(file.unread_lines, previous_line) < bisect(
             file.unread_lines, block.first_line
         )
         # The time of a line that could not be read must not pass to the count after it.
         if skipped and 2 * length > 3 * usual:
-            trace.intervals.append(Interval(length - usual, None))
+            yield Interval(length - usual, None)
             length = usual
-        trace.intervals.append(Interval(length, _faults(block, live, needed)))
+        yield Interval(length, _faults(block, live, needed))
         previous_line = block.first_line
+
+
+def convert(name: str, file: PerfFile) -> Trace:
+    trace = Trace(name)
+    events = _pick_events(file, trace)
+    _check_times(file)
+    trace.warnings += file.warnings
+    trace.intervals = Intervals(_intervals(file, events))
     return trace

@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tieremu.faults.trace import NS_PER_S, Interval, usual_length_ns
+from tieremu.faults.trace import NS_PER_S, Interval, Intervals, usual_length_ns
 from tieremu.messages import Failure
 
 LIMIT_DAYS = 30
@@ -43,8 +43,8 @@ def _grid(usual_ns: int) -> _Grid:
     return _Grid(NS_PER_S, 0)
 
 
-def _spans(intervals: list[Interval], grid: _Grid) -> Iterator[range]:
-    """Yields the seconds of each interval: those whose middle it holds, else the one it is in.
+def _spans(intervals: Iterable[Interval], grid: _Grid) -> Iterator[tuple[range, int | None]]:
+    """Yields each count with its seconds: those whose middle it holds, else the one it is in.
 
     perf sleeps for an interval after each reading, so its times drift, by whole seconds in a long
     run. Each interval of about the usual length therefore ends on the grid.
@@ -62,21 +62,23 @@ def _spans(intervals: list[Interval], grid: _Grid) -> Iterator[range]:
         if interval.faults is None and end - start > 2 * slack:
             # No second that a gap reaches well into may pass for a quiet one.
             span = range((start + slack) // second, (end - slack) // second + 1)
-        yield span or range(own, own + 1)
+        yield span or range(own, own + 1), interval.faults
         start = end
 
 
-def resample(intervals: list[Interval]) -> Seconds:
+def resample(intervals: Intervals) -> Seconds:
     lengths = [interval.length_ns for interval in intervals]
     if sum(lengths) > LIMIT_DAYS * 86400 * NS_PER_S:
         raise Failure(f"it covers more than the limit of {LIMIT_DAYS} days; give a part of it")
     usual_ns = usual_length_ns(lengths)
     grid = _grid(usual_ns)
-    spans = list(_spans(intervals, grid))
-    totals = [0] * max(span.stop for span in spans)
+    fits = bool(grid.step) or len(lengths) == 1
+    del lengths
+    totals: list[int] = []
     uncounted: set[int] = set()
     fewest, faulting_until = 0, 0
-    for span, (_, faults) in zip(spans, intervals):
+    for span, faults in _spans(intervals, grid):
+        totals += [0] * (span.stop - len(totals))
         if faults is None:
             uncounted.update(span)
         elif faults:
@@ -90,5 +92,5 @@ def resample(intervals: list[Interval]) -> Seconds:
         [None if not total and n in uncounted else total for n, total in enumerate(totals)],
         fewest,
         usual_ns,
-        fits=bool(grid.step) or len(intervals) == 1,
+        fits,
     )

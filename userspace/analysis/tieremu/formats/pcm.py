@@ -4,10 +4,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from tieremu.formats.pcm_table import Column, RowReader, Table
-from tieremu.link.capture import IN, OUT, Capture, Key, add_link_sums
+from tieremu.formats.pcm_table import Field, RowReader, Table
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, OUT, Key
 
 _LINK_GROUP = re.compile(r"skt(\d{1,4})(datain|trafficout)")
 _LINK = re.compile(r"[uq]pi(\d{1,4})")
@@ -15,17 +16,17 @@ _LINK_TOTAL = re.compile(r"total[uq]pi(in|out)")
 _SOCKET = re.compile(r"socket(\d{1,4})")
 
 
-def _columns(table: Table, kilo: int) -> Iterator[Column]:
+def _columns(table: Table, kilo: int) -> Iterator[Field]:
     for position, (group, name) in enumerate(zip(table.groups, table.names)):
         socket = _SOCKET.fullmatch(group)
         if total := _LINK_TOTAL.fullmatch(name):
-            yield Column(position, Key(IN if total[1] == "in" else OUT), kilo**2)
+            yield Field(position, Key(IN if total[1] == "in" else OUT), kilo**2)
         elif (flow := _LINK_GROUP.fullmatch(group)) and (link := _LINK.fullmatch(name)):
             key = Key(IN if flow[2] == "datain" else OUT, int(flow[1]), "link", int(link[1]))
-            yield Column(position, key, kilo**2)
+            yield Field(position, key, kilo**2)
         elif name in ("read", "write") and (socket or group == "system"):
             key = Key(f"memory_{name}_bytes", int(socket[1]) if socket else None)
-            yield Column(position, key, kilo**3)
+            yield Field(position, key, kilo**3)
 
 
 def _read_table(table: Table, capture: Capture) -> None:
@@ -44,24 +45,24 @@ def _read_table(table: Table, capture: Capture) -> None:
     rounded = False
 
     reader = RowReader(table, capture)
-    for line in table.rows:
+    for line in reader.rows:
         cells = table.cells(line)
         if table.fits(line, cells):
-            add_link_sums(reader.add(line, cells, columns).values)
+            reader.add(line, cells, columns)
             rounded = rounded or any("e+" in cells[position].lower() for position in links)
         else:
-            reader.drop(line)
+            reader.drop(line, cells)
     reader.finish()
     if rounded:
         capture.warn("link values are rounded, as in 2.61e+03; PCM prints them whole from 202110")
 
 
-def read(tables: list[Table]) -> Capture:
+def read(tables: Iterable[Table]) -> Capture:
     capture = Capture("pcm")
     for table in tables:
         _read_table(table, capture)
 
-    held = {key.name for interval in capture.intervals for key in interval.values}
+    held = {key.name for key in capture.figures()}
     for name, columns in ((IN, "dataIn"), (OUT, "trafficOut")):
         if name in held:
             capture.reasons[name] = f"the {columns} columns hold no number"

@@ -4,15 +4,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from tieremu.formats.text import Line, column_name, parse_number, split_cells
-from tieremu.link.capture import IN, LOCAL, OUT, REMOTE, Capture, Interval, Key
+from tieremu.formats.lines import Line
+from tieremu.formats.text import column_name, parse_number, split_cells
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, LOCAL, OUT, REMOTE, Interval, Key
 from tieremu.messages import Failure
 
 HEADER = ("core", "localdramaccesses", "remotedramaccesses")
-_ELAPSED = re.compile(r"\W*time elapsed: *(\d[\d.,]*) *ms", re.IGNORECASE)
+_ELAPSED = re.compile(r"time elapsed: *(\d[\d.,]*) *ms", re.IGNORECASE)
 _ROW = re.compile(r"\W*[\d*]")
 _TEXT_ROW = re.compile(r" *(\d+|\*) +(\d+\.\d+|-?nan) +\d+ ")
 
@@ -25,13 +27,18 @@ class _Block:
     rows: list[Line] = field(default_factory=list)
 
 
-def _blocks(lines: list[Line], separator: str) -> Iterator[_Block]:
+def _blocks(lines: Iterable[Line], separator: str) -> Iterator[_Block]:
     block = None
     for line in lines:
-        if _ROW.match(line.text):
+        if separator == "|" and _TEXT_ROW.match(line.text):
+            raise Failure(
+                "pcm-numa's text mode cuts counts to four digits; record again with -csv=FILE"
+            )
+        elapsed = _ELAPSED.search(line.text)
+        if _ROW.match(line.text) and not elapsed:
             if block:
                 block.rows.append(line)
-        elif elapsed := _ELAPSED.match(line.text):
+        elif elapsed:
             if block:
                 yield block
             block = _Block(line.number, parse_number(elapsed[1]))
@@ -43,6 +50,10 @@ def _blocks(lines: list[Line], separator: str) -> Iterator[_Block]:
                 if not block or block.names:
                     block = _Block(line.number)
                 block.names = names[: max(at for at, name in enumerate(names) if name) + 1]
+            elif block and len(names) >= len(block.names) > 0:
+                # Behind other text, a CPU's number is in doubt, but the total's * is not.
+                _, star, rest = line.text.rpartition("*" + separator)
+                block.rows.append(line._replace(text=star + rest))
     if block:
         yield block
 
@@ -85,11 +96,7 @@ def _adds_up(interval: Interval, cells: list[str], remote: int) -> bool:
     return remote < len(cells) and parse_number(cells[remote]) == total
 
 
-def read(lines: list[Line], separator: str) -> Capture:
-    if separator == "|" and any(_TEXT_ROW.match(line.text) for line in lines):
-        raise Failure(
-            "pcm-numa's text mode cuts counts to four digits; record again with -csv=FILE"
-        )
+def read(lines: Iterable[Line], separator: str) -> Capture:
     capture = Capture("pcm-numa")
     capture.reasons = dict.fromkeys((IN, OUT), "pcm-numa counts accesses, not link bytes")
     capture.reasons.update(dict.fromkeys((LOCAL, REMOTE), "the total rows hold no exact count"))
@@ -99,7 +106,7 @@ def read(lines: list[Line], separator: str) -> Capture:
     unread: list[int] = []
     for block in _blocks(lines, separator):
         if interval := _read_block(block, separator, unread, keys):
-            capture.intervals.append(interval)
+            capture.add(interval)
         else:
             cut.append(block.first_line)
     capture.warn_of_lines(cut, "the block that starts here is cut short; dropped")

@@ -7,7 +7,8 @@ import csv
 import json
 from typing import Any, TextIO
 
-from tieremu.link.capture import IN, LOCAL, OUT, REMOTE, Capture, Interval, Key
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, LOCAL, OUT, REMOTE, Interval, Key
 from tieremu.link.totals import links_per_socket, totals
 
 HEADLINES = {IN: "total_in_bytes", OUT: "total_out_bytes", LOCAL: LOCAL, REMOTE: REMOTE}
@@ -40,8 +41,8 @@ def _when(number: int, interval: Interval) -> dict[str, Any]:
     return {
         "interval": number,
         "time": interval.time,
-        "elapsed_s": interval.elapsed_s,
-        "interval_s": round(interval.length_s, 9) if interval.length_s else None,
+        "elapsed_s": None if interval.elapsed_s is None else float(interval.elapsed_s),
+        "interval_s": round(float(interval.length_s), 9) if interval.length_s else None,
     }
 
 
@@ -78,7 +79,7 @@ def _json_head(capture: Capture) -> dict[str, Any]:
 def write_json(capture: Capture, out: TextIO) -> None:
     """Writes a row to a line, so that a long capture is never in memory twice."""
     out.write(json.dumps(_json_head(capture), indent=2).removesuffix("\n}") + ',\n  "rows": [')
-    for number, interval in enumerate(capture.intervals, 1):
+    for number, interval in enumerate(capture, 1):
         out.write(f"{',' if number > 1 else ''}\n    {json.dumps(_json_row(number, interval))}")
     out.write("\n  ]\n}\n")
 
@@ -97,7 +98,7 @@ def _inert(cell: object) -> object:
 def write_csv(capture: Capture, out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(CSV_COLUMNS)
-    for number, interval in enumerate(capture.intervals, 1):
+    for number, interval in enumerate(capture, 1):
         when = [_inert(cell) for cell in _when(number, interval).values()]
         # perf_stat takes only names and units that start with a letter or an underscore.
         writer.writerows(

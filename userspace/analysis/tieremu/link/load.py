@@ -5,19 +5,23 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from tieremu.formats import pcm, pcm_memory, pcm_numa, pcm_table, perf_stat
-from tieremu.formats.text import Line, find_separator, read_lines
+from tieremu.formats.lines import Lines, open_lines
+from tieremu.formats.text import find_separator
 from tieremu.link import from_perf
-from tieremu.link.capture import IN, LOCAL, OUT, REMOTE, Capture, blank_dead_counters
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, LOCAL, OUT, REMOTE
 from tieremu.messages import Failure
 
-LIMIT_MIB = 64
 # The collector's raw output in a folder that the recorder wrote.
 CAPTURE_FILE = "link.csv"
 
+_PCM_HEADER = re.compile(r"\bdate\b|dram.?accesses")
 _NEAR_MISSES = {
-    r'"counter-value"': "perf's JSON is not read; record with perf stat -x ';'",
+    r'"counter-value"': "perf's JSON has been laid out anew; give it as perf wrote it",
     r"Performance counter stats|# started on": (
         "no counts of perf found; see its messages, and record with -x ';' and no --metric-only"
     ),
@@ -34,19 +38,30 @@ _NEAR_MISSES = {
 }
 
 
-def _read(lines: list[Line]) -> Capture:
-    if separator := find_separator(lines, pcm_numa.HEADER):
-        return pcm_numa.read(lines, separator)
-    if separator := find_separator(lines, pcm_table.HEADER):
-        tables = pcm_table.find_tables(lines, separator)
-        kinds = set(map(pcm_memory.recognises, tables))
-        if len(kinds) > 1:
-            raise Failure("holds both pcm and pcm-memory tables; give each its own file")
-        return pcm_memory.read(tables) if True in kinds else pcm.read(tables)
-    if (style := perf_stat.find_style(lines)) is not None:
-        return from_perf.convert(perf_stat.parse(lines, style))
+def _read_tables(tables: Iterator[pcm_table.Table]) -> Capture:
+    first = next(tables)
+    is_memory = pcm_memory.recognises(first)
 
-    start = "\n".join(line.text for line in lines[:200])
+    def alike() -> Iterator[pcm_table.Table]:
+        for table in chain([first], tables):
+            if pcm_memory.recognises(table) != is_memory:
+                raise Failure("holds both pcm and pcm-memory tables; give each its own file")
+            yield table
+
+    return pcm_memory.read(alike()) if is_memory else pcm.read(alike())
+
+
+def _read(lines: Lines) -> Capture:
+    for line in lines:
+        if _PCM_HEADER.search(line.text.lower()):
+            if separator := find_separator(line.text, pcm_numa.HEADER):
+                return pcm_numa.read(lines, separator)
+            if separator := find_separator(line.text, pcm_table.HEADER):
+                return _read_tables(pcm_table.tables(lines, separator))
+    if (file := perf_stat.parse(lines)) is not None:
+        return from_perf.convert(file)
+
+    start = "\n".join(line.text for line in islice(lines, 200))
     for pattern, message in _NEAR_MISSES.items():
         if re.search(pattern, start):
             raise Failure(message)
@@ -56,24 +71,22 @@ def _read(lines: list[Line]) -> Capture:
     )
 
 
-def _mark_missing(capture: Capture) -> None:
-    reason = "the link counters read 0: no link was found, or another tool cleared them"
-    # pcm sums every socket, so either 0 is a fault. perf may watch one end of a one-way flow.
-    for names in [(IN,), (OUT,)] if capture.tool == "pcm" else [(IN, OUT)]:
-        blank_dead_counters(capture, names, reason)
-    reason = "the access counters read 0: they did not run, or another tool cleared them"
-    blank_dead_counters(capture, (LOCAL, REMOTE), reason)
-
+def _explain_missing(capture: Capture) -> None:
+    capture.reasons.update(capture.blanked)
     for name in (LOCAL, REMOTE):
         capture.reasons.setdefault(name, "only pcm-numa counts local and remote accesses")
-    for name in (IN, OUT, LOCAL, REMOTE):
+    for name in dict.fromkeys((IN, OUT, LOCAL, REMOTE, *capture.blanked)):
         series = capture.series(name)
-        if 0 < series.count(None) < len(series):
+        missing = series.count(None)
+        if 0 < missing < len(series):
             first = series.index(None)
+            effect = "its mean leaves those out" if "_per_s" in name else "its total is too low"
             capture.warn(
-                f"{name} is missing in {series.count(None)} of {len(series)} intervals, first in "
-                f"number {first + 1} ({capture.intervals[first].reason}); its total is too low"
+                f"{name} is missing in {missing} of {len(series)} intervals, first in "
+                f"number {first + 1} ({capture.interval_reasons[first]}); {effect}"
             )
+        elif name not in (IN, OUT, LOCAL, REMOTE):
+            capture.warn(f"{name} is missing ({capture.blanked[name]})")
 
 
 def load(path: str) -> Capture:
@@ -86,11 +99,12 @@ def load(path: str) -> Capture:
                 "that was recorded on a machine with link counters"
             )
     try:
-        capture = _read(read_lines(path, LIMIT_MIB))
-        if not capture.intervals:
+        with open_lines(path) as lines:
+            capture = _read(lines)
+        if not capture:
             detail = f" ({capture.warnings[-1]})" if capture.warnings else ""
             raise Failure(f"no whole interval{detail}; record for longer, and keep the file as is")
     except Failure as failure:
         raise Failure(f"{'standard input' if path == '-' else path}: {failure}") from failure
-    _mark_missing(capture)
+    _explain_missing(capture)
     return capture

@@ -7,7 +7,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from tieremu.link.capture import IN, OUT
+from tieremu.link.interval import IN, OUT
 
 # Nine UPI flits carry one cache line.
 UPI_FLIT = 64 / 9
@@ -52,10 +52,12 @@ _BY_NAME = {
     **{f"remote_outbound_data_controller_{n}": LinkEvent(OUT, 32, link=n) for n in range(4)},
     **{f"local_socket_outbound_data_beats_link{n}": LinkEvent(OUT, 64, link=n) for n in range(8)},
 }
-# perf scales these itself and calls both results Bytes, but its UPI factor of 7.11e-6 gives MB.
-_IN_BYTES = {
-    "upi_data_bandwidth_tx": LinkEvent(OUT, 10**6),
-    "qpi_data_bandwidth_tx": LinkEvent(OUT, 1),
+# perf always scales these.
+_SCALED = {"upi_data_bandwidth_tx": _UPI_TX, "qpi_data_bandwidth_tx": _QPI_TX}
+_UNIT_BYTES = {
+    **dict.fromkeys(("b", "byte", "bytes"), 1),
+    **{f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", 1)},
+    **{f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgt", 1)},
 }
 _BY_CODE = {
     ("upi", 0x02, 0x0F): _UPI_TX,
@@ -77,6 +79,13 @@ def _by_code(kind: str, terms: str) -> LinkEvent | None:
     return _BY_CODE.get((kind, fields.get("event", 0), fields.get("umask", 0)))
 
 
+def _scaled(event: LinkEvent, unit: str) -> LinkEvent | None:
+    """A count with a unit is no longer one of flits."""
+    # perf's tables give UPI the ScaleUnit 7.11E-06Bytes, so what it calls Bytes there are MB.
+    scale = 10**6 if unit == "bytes" and event.scale == UPI_FLIT else _UNIT_BYTES.get(unit)
+    return event._replace(scale=scale) if scale else None
+
+
 @cache
 def link_event(event: str, unit: str) -> LinkEvent | None:
     """Knows NAME, PMU/NAME/, PMU/TERMS/, and NAME [PMU] as --no-merge prints it."""
@@ -89,8 +98,7 @@ def link_event(event: str, unit: str) -> LinkEvent | None:
         name = match[1]
     box = re.fullmatch(r"(?:uncore_)?([uq]pi)(?:_(\d{1,4}))?", pmu)
 
-    if unit:
-        found = _IN_BYTES.get(name) if unit.lower() == "bytes" else None
-    else:
-        found = _BY_NAME.get(name) or (_by_code(box[1], name) if box else None)
+    found = _BY_NAME.get(name) or (_by_code(box[1], name) if box else None)
+    if unit and (found := found or _SCALED.get(name)):
+        found = _scaled(found, unit.lower())
     return found._replace(link=int(box[2])) if found and box and box[2] else found

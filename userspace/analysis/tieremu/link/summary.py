@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from tieremu.formats import pcm_memory
-from tieremu.link.capture import IN, LOCAL, OUT, REMOTE, Capture, Key
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, LOCAL, OUT, REMOTE, Key
 from tieremu.link.totals import links_per_socket, totals
 from tieremu.messages import counted, printable
 
@@ -21,6 +22,8 @@ _COLUMNS = {
     f"mean_{pcm_memory.WRITE}": "mean write",
     f"mean_{pcm_memory.TOTAL}": "mean memory",
     f"peak_{pcm_memory.TOTAL}": "peak memory",
+    f"mean_{pcm_memory.CXL_READ}": "mean CXL read",
+    f"mean_{pcm_memory.CXL_WRITE}": "mean CXL write",
 }
 
 
@@ -90,7 +93,7 @@ def _write_table(rows: list[list[str]], out: TextIO) -> None:
 
 def write_summary(capture: Capture, out: TextIO) -> None:
     figures = totals(capture)
-    facts = [counted(len(capture.intervals), "interval")]
+    facts = [counted(len(capture), "interval")]
     if links := links_per_socket(figures):
         facts.append(f"{counted(links, 'link')} per socket")
     print(f"{capture.tool}: {', '.join(facts)}; figures are {capture.basis}", file=out)

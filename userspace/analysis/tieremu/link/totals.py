@@ -4,48 +4,43 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 
-from tieremu.link.capture import IN, OUT, Capture, Key
-
-# A value and the length of its interval.
-_Samples = list[tuple[float, "float | None"]]
+from tieremu.link.capture import Capture
+from tieremu.link.interval import IN, OUT, Key
 
 
-def _mean(rates: _Samples) -> float | None:
+def _mean_and_peak(
+    key: Key, name: str, rates: Iterable[tuple[float, float | None]]
+) -> dict[Key, float | None]:
     """Weighs by length. The first row of pcm-memory has none, and counts as an average one."""
-    if not rates:
-        return None
-    lengths = [length for _, length in rates if length]
-    usual = sum(lengths) / len(lengths) if lengths else 1
-    weighted = [(rate, length or usual) for rate, length in rates]
-    return sum(rate * weight for rate, weight in weighted) / sum(w for _, w in weighted)
-
-
-def _mean_and_peak(key: Key, name: str, rates: _Samples) -> dict[Key, float | None]:
-    return {
-        key._replace(name=f"mean_{name}"): _mean(rates),
-        key._replace(name=f"peak_{name}"): max((rate for rate, _ in rates), default=None),
-    }
+    peak = None
+    amount = time_s = untimed_rates = 0.0
+    timed = untimed = 0
+    for rate, length_s in rates:
+        peak = max(rate, peak or 0)
+        if length_s:
+            amount, time_s, timed = amount + rate * length_s, time_s + length_s, timed + 1
+        else:
+            untimed_rates, untimed = untimed_rates + rate, untimed + 1
+    usual_s = time_s / timed if timed else 1
+    whole_s = time_s + untimed * usual_s
+    mean = (amount + untimed_rates * usual_s) / whole_s if whole_s else None
+    return {key._replace(name=f"mean_{name}"): mean, key._replace(name=f"peak_{name}"): peak}
 
 
 def totals(capture: Capture) -> dict[Key, float | None]:
     """Sums amounts over the intervals that have them. Rates get a mean and a peak instead."""
-    series: dict[Key, _Samples] = defaultdict(list)
-    for interval in capture.intervals:
-        for key, value in interval.values.items():
-            samples = series[key]
-            if value is not None:
-                samples.append((value, interval.length_s))
-
     result: dict[Key, float | None] = {}
-    for key, samples in series.items():
+    for key in capture.figures():
         is_figure = key.event_unit is None
         if is_figure and key.name.endswith("_per_s"):
-            result.update(_mean_and_peak(key, key.name, samples))
+            result.update(_mean_and_peak(key, key.name, capture.samples(key)))
             continue
-        result[key] = sum(value for value, _ in samples) if samples else None
-        if is_figure and key.name in (IN, OUT) and samples:
-            rates: _Samples = [(value / length, length) for value, length in samples if length]
+        is_held = any(capture.samples(key))
+        result[key] = sum(value for value, _ in capture.samples(key)) if is_held else None
+        if is_figure and key.name in (IN, OUT) and is_held:
+            rates = ((value / length, length) for value, length in capture.samples(key) if length)
             result.update(_mean_and_peak(key, f"{key.name}_per_s", rates))
     return result
 

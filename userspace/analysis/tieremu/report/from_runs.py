@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 
 from tieremu.emulation import Emulation, emulation_of, why_cap_failed
-from tieremu.link.capture import whole_sum
+from tieremu.link.interval import whole_sum
 from tieremu.messages import Failure, counted
 from tieremu.report import repeat, words
 from tieremu.report.model import (

@@ -5,22 +5,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import TextIO
 
-from tieremu.formats.text import SEPARATORS, Line, column_name, parse_number, split_cells
+from tieremu.formats.lines import Lines, decoded
+from tieremu.formats.text import column_name, parse_number
 from tieremu.messages import Failure
-from tieremu.result_folder import TITLE_LINES, find_header
+from tieremu.result_folder import find_timeline
 
 # More than a figure has pixels across.
 POINTS_MAX = 600
-_LINE_MAX = 4096
 # These start below 1000, so their first mark is the decimal one. All other columns are whole.
 _FRACTIONS = ("time_s", "ic", "loi")
 
 
-def _damaged(path: str, number: int) -> Failure:
-    return Failure(f"{path}: line {number} is damaged; give the file as it was written")
+def _damaged(number: int) -> Failure:
+    return Failure(f"line {number} is damaged; give the file as it was written")
 
 
 def _number(cell: str, mark: str | None) -> float:
@@ -35,50 +33,34 @@ def _number(cell: str, mark: str | None) -> float:
     return float(value)
 
 
-def _lines(file: TextIO, path: str) -> Iterator[Line]:
-    for number, text in enumerate(iter(lambda: file.readline(_LINE_MAX), ""), 1):
-        if len(text) == _LINE_MAX or "\0" in text:
-            raise _damaged(path, number)
-        if text.strip(SEPARATORS + ' "\n'):
-            yield Line(number, text, text.endswith("\n"))
-
-
-def _rows(lines: Iterator[Line], path: str, names: tuple[str, ...]) -> Iterator[list[float]]:
-    start = list(islice(lines, TITLE_LINES + POINTS_MAX))
-    if not start or not start[0].ended:
+def _rows(lines: Lines, names: tuple[str, ...]) -> Iterator[list[float]]:
+    first = next(iter(lines), None)
+    if not first or not first.ended:
         return
-    if not (header := find_header(start)):
-        raise _damaged(path, start[0].number)
-    del start[: header.place + 1]
-    fractions = (
-        cell
-        for line in start
-        for name, cell in zip(header.names, split_cells(line.text, header.separator))
-        if name in map(column_name, _FRACTIONS)
-    )
-    mark = next((char for cell in fractions for char in cell if char in ".,"), ".")
-    places = {name: place for place, name in enumerate(header.names)}
-    columns = [
-        (places.get(column_name(name), -1), mark if name in _FRACTIONS else None) for name in names
-    ]
-    for line in chain(start, lines):
-        cells = [*split_cells(line.text, header.separator), ""]
-        # A copy of a run that is still going may end inside a row.
-        if not line.ended and len(cells) <= len(header.names):
-            return
-        if len(cells) != len(header.names) + 1 or not cells[columns[0][0]]:
-            raise _damaged(path, line.number)
+    if not (table := find_timeline(lines)):
+        raise _damaged(first.number)
+    places = {name: place for place, name in enumerate(table.names)}
+    columns = [(places.get(column_name(name), -1), name in _FRACTIONS) for name in names]
+    fractions = [places[name] for name in map(column_name, _FRACTIONS) if name in places]
+    mark = None
+    for line, cells in table.rows():
+        mark = mark or next((char for at in fractions for char in cells[at] if char in ".,"), None)
+        if not cells[columns[0][0]]:
+            raise _damaged(line.number)
+        cells.append("")
         try:
-            yield [_number(cells[place], mark) for place, mark in columns]
+            yield [_number(cells[at], mark if is_fraction else None) for at, is_fraction in columns]
         except ValueError as error:
-            raise _damaged(path, line.number) from error
+            raise _damaged(line.number) from error
 
 
 def rows(path: str, *names: str) -> Iterator[list[float]]:
     """Yields time_s and these columns. An empty cell, or a column that it lacks, is NaN."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            yield from _rows(_lines(file, path), path, ("time_s", *names))
+        with open(path, "rb") as raw, decoded(raw) as file:
+            yield from _rows(Lines(file), ("time_s", *names))
+    except Failure as failure:
+        raise Failure(f"{path}: {failure}") from failure
     except FileNotFoundError:
         return
     except OSError as error:

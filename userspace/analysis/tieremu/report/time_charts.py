@@ -8,7 +8,7 @@ import os
 from itertools import accumulate
 
 from tieremu.link import load as link_load
-from tieremu.link.capture import IN, OUT, REMOTE
+from tieremu.link.interval import IN, OUT, REMOTE
 from tieremu.report import series, words
 from tieremu.report.chart import STACKED, STEPS, Chart, Grid, Guide, Lines, Series
 from tieremu.report.model import Result
@@ -117,7 +117,7 @@ def _captured(result: Result) -> tuple[str, dict[str, tuple[list[float], list[fl
     if not result.run.number("link.covered_s") or not os.path.exists(result.file("link.csv")):
         return "", {}
     capture = link_load.load(result.file("link.csv"))
-    ends = list(accumulate(interval.length_s or 0 for interval in capture.intervals))
+    ends = list(accumulate(length_s or 0 for length_s in capture.lengths_s))
     found = {}
     for name in (IN, OUT, REMOTE):
         totals = accumulate(value or 0 for value in capture.series(name))

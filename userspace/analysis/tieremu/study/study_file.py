@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 from tieremu.flags import ON, Value
+from tieremu.formats.lines import decoded
 from tieremu.messages import UsageError
 from tieremu.study.options import COMMAND, OPTIONS, Values
 
@@ -44,7 +45,7 @@ def locate(name: str, program: str) -> str:
 
 def _lines(path: str) -> list[str]:
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, "rb") as raw, decoded(raw, "strict") as file:
             text = file.read((LIMIT_KIB << 10) + 1)
     except OSError as error:
         raise UsageError(

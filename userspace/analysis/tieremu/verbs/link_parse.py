@@ -6,7 +6,7 @@ from __future__ import annotations
 import sys
 
 from tieremu.link.export import write_csv, write_json
-from tieremu.link.load import LIMIT_MIB, load
+from tieremu.link.load import load
 from tieremu.link.summary import write_summary
 from tieremu.messages import ArgumentParser, say
 
@@ -15,9 +15,7 @@ def main(argv: list[str]) -> None:
     about = "Summarise the CSV of pcm, pcm-numa or pcm-memory, or the output of perf stat."
     parser = ArgumentParser("link parse", about)
     parser.add_argument(
-        "file",
-        metavar="FILE",
-        help=f"a file of up to {LIMIT_MIB} MiB, a recorded folder, or - for standard input",
+        "file", metavar="FILE", help="a file, a recorded folder, or - for standard input"
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--csv", action="store_true", help="print tidy rows, one value in each")
