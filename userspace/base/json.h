@@ -32,10 +32,12 @@ json_object *json_append_object(json_object *array);
 
 /* Declares @element. What is no array has none, null ones are passed over, and break does not end
  * it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares. */
 #define json_for_each(element, array)                                                             \
 	for (size_t element##_index = 0; element##_index < json_length(array); element##_index++) \
 		for (json_object *element = json_object_array_get_idx(array, element##_index);    \
 		     element; element = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 size_t json_length(json_object *array);
 
 /* For a member that is missing or null, these give NULL, 0, NAN, "" and the empty set. */

@@ -30,9 +30,11 @@ static inline void close_lines(struct lines *lines)
 }
 
 /* Declares @line, whose text ends with its newline. A @file that cannot be read has no lines. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares. */
 #define for_each_line(line, file)                                                    \
 	for (struct lines line                                                       \
 	     __attribute__((cleanup(close_lines))) = { fopen(file, "re"), NULL, 0 }; \
 	     line.stream && getline(&line.text, &line.capacity, line.stream) > 0;)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
