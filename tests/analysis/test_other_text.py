@@ -90,6 +90,11 @@ def test_text_before_or_behind_a_row_of_pcm_changes_nothing(
     assert parse.json(sample("pcm.csv", (old, new))) == parse.json(sample("pcm.csv"))
 
 
+def test_a_line_between_rows_of_pcm_costs_no_rate(parse: Parser) -> None:
+    result = parse.json(sample("pcm.csv", ("\n2024", "\n12 files\nsaving\n2024")))
+    assert result["rows"] == parse.json(sample("pcm.csv"))["rows"]
+
+
 def test_text_before_a_row_of_pcm_numa_keeps_the_total_and_is_named(parse: Parser) -> None:
     result = parse.json(sample("pcm-numa.csv", ("\n*", "\nstep 5*"), ("\n0,", "\nstep 50,")))
     assert headline(result) == headline(parse.json(sample("pcm-numa.csv")))

@@ -165,7 +165,9 @@ class RowReader:
             self.capture.add(self.waiting, self.usual_s)
 
     def drop(self, line: Line, cells: list[str]) -> None:
-        self.last_second = None
+        # One cell is a program's output, and no interval lies behind it.
+        if len(cells) > 1:
+            self.last_second = None
         self.ends_short = len(cells) <= len(self.table.names)
         self.misfits.append(line.number)
 
