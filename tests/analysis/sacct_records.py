@@ -6,6 +6,8 @@ import sys
 from datetime import datetime, timedelta
 
 HEADER = "JobID|JobName|Partition|State|Start|Elapsed|NNodes|NTasks|MaxRSS|AveRSS|ReqMem"
+GENERATED_HEADER = f"{HEADER}|NodeList"
+NODES, BATCH_KIB = 8192, 3000
 # On nodes of 128 GiB. Job 1 needs 96 GiB on each of 2 nodes, job 2 64 GiB, and job 3 8 GiB.
 SMALL = f"""{HEADER}
 1|big|cpu|COMPLETED|2026-03-01T00:00:00|02:00:00|2||||100Gn
@@ -31,7 +33,7 @@ def fixed_width(text, width=22):
 
 
 def generate(jobs, seed=1):
-    """Yields each job's rows, with what it needs on a node, its nodes, its start and its end."""
+    """Yields each job's rows, what its steps need on a node, its nodes, its start and its end."""
     draw = random.Random(seed)
     first, now = datetime(2026, 1, 1), 0
     for number in range(jobs):
@@ -43,19 +45,22 @@ def generate(jobs, seed=1):
         state = draw.choices(("COMPLETED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY"), (90, 6, 3, 1))[0]
         shared = f"{state}|{(first + timedelta(seconds=now)).isoformat()}|{elapsed}"
         partition = "gpu" if number % 9 == 0 else "cpu"
+        low = draw.randrange(NODES // nodes) * nodes
+        hosts = f"n[{low:04}-{low + nodes - 1:04}]" if nodes > 1 else f"n{low:04}"
         rows = [
-            f"{name}|job{number % 997}|{partition}|{shared}|{nodes}||||8Gn",
-            f"{name}.batch|batch||{shared}|1|1|3000K|2000K|",
-            f"{name}.extern|extern||{shared}|{nodes}|{nodes}|0|0|",
+            f"{name}|job{number % 997}|{partition}|{shared}|{nodes}||||8Gn|{hosts}",
+            f"{name}.batch|batch||{shared}|1|1|{BATCH_KIB}K|2000K||n{low:04}",
+            f"{name}.extern|extern||{shared}|{nodes}|{nodes}|0|0||{hosts}",
         ]
-        need = 0
+        needs = []
         for step in range(draw.choice((1, 1, 2))):
             kib, tasks = 4000 + int(draw.lognormvariate(12, 1.5)), draw.choice((1, 4, 36))
-            rows.append(f"{name}.{step}|app||{shared}|{nodes}|{nodes * tasks}|{kib}K|{kib * 700}|")
-            need = max(need, kib * 1024 * tasks)
-        yield "\n".join(rows) + "\n", need, nodes, now, now + seconds
+            sizes = f"{nodes}|{nodes * tasks}|{kib}K|{kib * 700}"
+            rows.append(f"{name}.{step}|app||{shared}|{sizes}||{hosts}")
+            needs.append(kib * 1024 * tasks)
+        yield "\n".join(rows) + "\n", needs, range(low, low + nodes), now, now + seconds
 
 
 if __name__ == "__main__":
-    print(HEADER)
+    print(GENERATED_HEADER)
     sys.stdout.writelines(job[0] for job in generate(int(sys.argv[1])))

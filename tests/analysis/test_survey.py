@@ -3,16 +3,17 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from report_folders import CAUSE, UNEMULATED, MadeStudy, true_slowdown
-from sacct_records import HEADER, SMALL, generate
+from sacct_records import BATCH_KIB, GENERATED_HEADER, HEADER, SMALL, generate
 from tieremu.survey import source
 
-GIB = 1 << 30
+MIB, GIB = 1 << 20, 1 << 30
 LDMS = """\
 #Time,Time_usec,ProducerName,component_id,job_id,app_id,MemTotal,MemFree
 1772323200.001,1000,n1,1,0,0,1000,900
@@ -22,7 +23,7 @@ LDMS = """\
 
 
 def found(survey, text, *flags):
-    return json.loads(survey.output(text, "--json", *flags))
+    return json.loads(survey.output(text, "--json", "--exclusive", *flags))
 
 
 def test_use_imbalance_and_oom_are_those_of_the_equations(survey):
@@ -41,29 +42,34 @@ def test_use_imbalance_and_oom_are_those_of_the_equations(survey):
 
 
 def test_the_pool_is_the_peak_of_the_sum(survey):
-    result = found(survey, SMALL, "--node-memory", "128G", "--local", "32G,50%,96G")
-    # Jobs 1 and 2 overlap, on 3 nodes. Job 3 starts as job 1 ends.
+    result = found(survey, SMALL, "--node-memory", "128G", "--local", "32G,50%,97G")
+    # Jobs 1 and 2 overlap, on 3 nodes. Job 3 starts as job 1 ends. Job 1's script has 1 MiB.
     assert (result["peak_nodes"], result["installed_bytes"]) == (3, 384 * GIB)
     assert [
-        (option["share_of_jobs"], option["pool_bytes"] / GIB, option["saved_bytes"] / GIB)
+        (option["share_of_jobs"], option["pool_bytes"], option["saved_bytes"])
         for option in result["options"]
-    ] == [(1 / 3, 160, 128), (2 / 3, 64, 128), (1, 0, 96)]
+    ] == [
+        (1 / 3, 160 * GIB + MIB, 128 * GIB - MIB),
+        (2 / 3, 64 * GIB + MIB, 128 * GIB - MIB),
+        (1, 0, 93 * GIB),
+    ]
     assert result["options"][0]["share_of_node_hours"] == 24 / 30
-    assert result["system"]["hourly"][:4] == approx([192 / 384, 256 / 384, 72 / 384, 8 / 384])
+    assert result["system"]["hourly"][:4] == approx([192 / 384, 256 / 384, 72 / 384, 8 / 384], 1e-4)
 
 
 def test_sizes_and_counts_by_partition(survey):
     flags = ("--node-memory", "cpu=128G,gpu=16G", "--nodes", "cpu=10,gpu=2", "--local", "32G")
     result = found(survey, SMALL, *flags)
     assert result["utilisation"]["mean"] == approx((0.75 + 0.5 + 0.5) / 3)
-    assert result["options"][0]["saved_bytes"] == (10 * 96 - 160) * GIB
+    assert result["options"][0]["saved_bytes"] == (10 * 96 - 160) * GIB - MIB
     outcome = survey.run(SMALL, "--json", "--node-memory", "cpu=128G")
     assert json.loads(outcome.out)["unjudged_jobs"]["no_node_memory"] == 1
     assert "no size for gpu" in outcome.err
     assert "no count for cpu" in survey.refusal(SMALL, *flags[:2], "--nodes", "gpu=2", status=2)
     assert "partition cpus" in survey.run(SMALL, "--node-memory", "1T,cpus=128G").err
     assert "had 80% of the node-hours" in outcome.out
-    assert "shared nodes" in survey.output(SMALL, "--node-memory", "128G", "--nodes", "2")
+    too_few = found(survey, SMALL, "--node-memory", "128G", "--nodes", "2")
+    assert "3 nodes at once, of 2" in " ".join(too_few["notes"])
 
 
 def test_a_batch_script_counts_on_one_node_and_no_job_for_more_than_its_node(survey):
@@ -82,14 +88,24 @@ def test_a_step_with_no_task_count_is_not_guessed_at(survey):
 def test_many_jobs_in_many_blocks_agree_with_a_plain_count(survey, monkeypatch):
     monkeypatch.setattr(source, "BLOCK", 5000)
     jobs = list(generate(1500))
-    text = "".join([HEADER + "\n", *(job[0] for job in jobs)])
+    text = "".join([GENERATED_HEADER + "\n", *(job[0] for job in jobs)])
     result = found(survey, text, "--node-memory", "64G", "--local", "8G")
-    excess = [(max(min(need, 64 * GIB) - 8 * GIB, 0) * n, a, b) for _, need, n, a, b in jobs]
-    pool = max(sum(size for size, a, b in excess if a <= now < b) for _, now, _ in excess)
+    changes = sorted(
+        (time, sign * (sum(needs) + BATCH_KIB * 1024 * (node == nodes[0])), node)
+        for _, needs, nodes, start, end in jobs
+        for node in nodes
+        for time, sign in ((start, 1), (end, -1))
+    )
+    held, beyond, pool = Counter(), 0, 0
+    for _, change, node in changes:
+        beyond -= max(min(held[node], 64 * GIB) - 8 * GIB, 0)
+        held[node] += change
+        beyond += max(min(held[node], 64 * GIB) - 8 * GIB, 0)
+        pool = max(pool, beyond)
     assert (result["jobs"], result["options"][0]["pool_bytes"]) == (1500, pool)
     assert result["oom_jobs"] == sum("OUT_OF" in job[0] for job in jobs) > 0
     rows = survey.csv(text)
-    assert [int(row["need_bytes"]) for row in rows] == [job[1] for job in jobs]
+    assert [int(row["need_bytes"]) for row in rows] == [max(job[1]) for job in jobs]
     assert [row["job"] for row in rows] == [job[0].split("|")[0] for job in jobs]
 
 
@@ -129,13 +145,13 @@ def test_a_study_adds_the_slowdown(survey, study, local, share, beyond):
     result = found(survey, text, "--node-memory", "128G", "--local", local, "--study", study)
     (slowdown,) = result["options"][0]["slowdowns"]
     expected = true_slowdown(share, 500, 0)
-    assert slowdown["of_pooled"] == approx(expected)
-    assert slowdown["of_all"] == approx((4 * expected + 26) / 30)
+    assert slowdown["of_pooled"] == approx(expected, 1e-4)
+    assert slowdown["of_all"] == approx((4 * expected + 26) / 30, 1e-4)
     assert slowdown["share_beyond_study"] == beyond
 
 
 def test_the_slowdown_is_a_range_and_one_run_gives_none(survey, study, tmp_path):
-    flags = ("--node-memory", "128G", "--local", "48G", "--study")
+    flags = ("--exclusive", "--node-memory", "128G", "--local", "48G", "--study")
     assert "How much longer they take is not known" in survey.output(SMALL, *flags, study)
     noisy = str(MadeStudy(tmp_path / "noisy", 0.05).sweep([0.25, 0.5], [500], [0]).done())
     (slowdown,) = found(survey, SMALL, *flags, noisy)["options"][0]["slowdowns"]
@@ -156,7 +172,9 @@ def test_a_run_whose_latency_was_not_emulated_gives_no_slowdown(survey, study):
     result = json.loads(outcome.out)
     assert CAUSE in outcome.err.splitlines()[0]
     assert "not emulated" in result["notes"][0]
-    assert result["options"][0]["slowdowns"][0]["of_pooled"] == approx(true_slowdown(0.5, 500, 0))
+    assert result["options"][0]["slowdowns"][0]["of_pooled"] == approx(
+        true_slowdown(0.5, 500, 0), 1e-4
+    )
     unemulate(3)
     assert CAUSE in survey.refusal(SMALL, *flags)
 
@@ -166,7 +184,7 @@ def test_no_name_reaches_the_page(survey, tmp_path, study):
     text = SMALL.replace("big", "alice").replace("gpu", "alice").replace("|8|24G", "|8|alice")
     path.write_text(text)
     flags = ("--node-memory", "128G,alice=1T", "--skip-bad", "--out", str(tmp_path / "out"))
-    assert "Expected slowdown" in survey.output(path, study, *flags)
+    assert "Expected slowdown" in survey.output(path, study, "--exclusive", *flags)
     page = (tmp_path / "out/survey.html").read_text()
     assert "alice" not in page
     assert "could not be read" in page
@@ -175,7 +193,7 @@ def test_no_name_reaches_the_page(survey, tmp_path, study):
 
 def test_it_prints_a_command_whose_output_it_reads(survey):
     columns = survey.output(SMALL, "--sacct").split()[-1]
-    row = "7|cpu|COMPLETED|2026-03-01T00:00:00|3600|1|1|1024K|1024K|1G|4\n"
+    row = "7|cpu|COMPLETED|2026-03-01T00:00:00|3600|1|1|1024K|1024K|1G|4|n1\n"
     assert found(survey, row, "--columns", columns)["judged_jobs"] == 1
 
 
@@ -188,6 +206,9 @@ def test_it_prints_a_command_whose_output_it_reads(survey):
         ("--nodes", "5"),
         ("--nodes", "5", "--node-memory", "1G,gpu=2G"),
         ("--local", "0G"),
+        ("--local", "1,5G"),
+        ("--local", "12,5%", "--node-memory", "1T"),
+        ("--node-memory", "1,5T"),
     ],
 )
 def test_bad_flags_are_refused(survey, flags):

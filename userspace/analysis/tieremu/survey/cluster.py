@@ -36,6 +36,10 @@ def is_named(partition: str, name: str) -> bool:
 class Cluster(NamedTuple):
     memory: dict[str, float]
     nodes: dict[str, float]
+    # No two jobs ever shared a node.
+    is_exclusive: bool = False
+    # Whether MaxRSS takes in page cache. None if the user has not said.
+    counts_cache: bool | None = None
 
     def memory_of(self, partition: str) -> float | None:
         sizes = {size for name, size in self.memory.items() if is_named(partition, name)}
@@ -63,6 +67,14 @@ def _size(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 256G")
 
 
+def _items(text: str) -> list[str]:
+    try:
+        units.refuse_decimal_comma(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return text.split(",")
+
+
 def _local(text: str) -> Local:
     if not text.endswith("%"):
         return Local(_size(text), False)
@@ -80,7 +92,7 @@ def count(text: str) -> float:
 
 def _by_partition(parse: Callable[[str], float]) -> Callable[[str], list[tuple[str, float]]]:
     def pairs(text: str) -> list[tuple[str, float]]:
-        items = (item.rpartition("=") for item in text.split(","))
+        items = (item.rpartition("=") for item in _items(text))
         return [(name.strip(), parse(value)) for name, _, value in items]
 
     return pairs
@@ -99,7 +111,7 @@ def once_each(pairs: list[tuple[str, float]] | None, flag: str) -> dict[str, flo
 
 
 def locals_(text: str) -> list[Local]:
-    found = [_local(item) for item in text.split(",")]
+    found = [_local(item) for item in _items(text)]
     if len(found) > LOCAL_MAX:
         raise argparse.ArgumentTypeError(f"at most {LOCAL_MAX} sizes")
     return found

@@ -18,7 +18,7 @@ from tieremu.survey.columns import Array
 from tieremu.survey.decision import Option
 from tieremu.survey.findings import Findings
 from tieremu.survey.load import Records
-from tieremu.survey.timeline import System
+from tieremu.survey.system import System
 from tieremu.survey.use import Spread
 
 SCHEMA = 1
@@ -56,6 +56,8 @@ def _option(option: Option) -> dict[str, Any]:
         "share_of_node_hours": option.share_of_node_hours,
         "pool_bytes": _whole(option.pool_bytes),
         "saved_bytes": _whole(option.saved_bytes),
+        "pool_bytes_low": _whole(option.pool_bytes_low),
+        "saved_bytes_high": _whole(option.saved_bytes_high),
         "slowdowns": [slowdown._asdict() for slowdown in option.slowdowns],
     }
 
@@ -80,6 +82,7 @@ def write_json(found: Findings, out: TextIO) -> None:
         "mended_rows": log.mended,
         "stray_lines": log.strays,
         "skipped": log.bad,
+        "max_rss_has_cache": found.counts_cache,
         "jobs_with_rss": found.jobs_with_rss,
         "peak_rss_bytes": _whole(ledger.peak_rss or None),
         "peak_row": ledger.peak_row,
@@ -116,6 +119,8 @@ def write_csv(records: Records, cluster: Cluster, out: TextIO) -> None:
     for first in range(0, len(order), _CSV_ROWS):
         jobs = records.jobs.pick(order[first : first + _CSV_ROWS])
         judged = use.judge(jobs, records.ledger.partitions, cluster)
+        if cluster.counts_cache:
+            judged.need[:] = np.nan
         whole = (jobs.nodes, jobs.start, jobs.elapsed, jobs.max_rss, judged.need)
         writer.writerows(
             zip(

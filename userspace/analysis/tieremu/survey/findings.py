@@ -9,23 +9,33 @@ import numpy as np
 
 from tieremu.messages import UsageError
 from tieremu.report import words
+from tieremu.survey import decision, system, use
 from tieremu.survey import jobs as flags
-from tieremu.survey import timeline, use
 from tieremu.survey.cluster import OTHERS, Cluster, Local, is_named
-from tieremu.survey.decision import Demand, Option
+from tieremu.survey.decision import Option
 from tieremu.survey.jobs import Jobs
 from tieremu.survey.load import Records
+from tieremu.survey.nodes import NodeUse
 from tieremu.survey.slowdown import Curve
-from tieremu.survey.timeline import System, Timeline
+from tieremu.survey.system import System
 from tieremu.survey.use import Judged, Spread
 from tieremu.survey.values import STATES
 
 _WORTH_A_NOTE = 0.01
+_WITH_CACHE = (
+    "MaxRSS takes in page cache here, so what the jobs need is not known. At least as many fit as "
+    "is shown, and the pool may be far smaller."
+)
+_MAYBE_CACHE = (
+    "From Slurm 23.11 on, jobacct_gather/cgroup on cgroup v2 counts page cache in MaxRSS, unless "
+    "no_file_cache is set. The use shown is then only an upper bound. Say which with --max-rss."
+)
 
 
 @dataclass
 class Findings:
     records: Records
+    counts_cache: bool | None
     jobs: int = 0
     judged: int = 0
     unjudged: dict[str, int] = field(default_factory=dict)
@@ -45,6 +55,8 @@ class Findings:
     system: System | None = None
     peak_nodes: float | None = None
     installed_bytes: float | None = None
+    # Whether jobs ran side by side with no NodeList to tell if they shared nodes.
+    may_share: bool = False
     # Judged jobs that have no start, no time or no count of nodes, and so are in no pool.
     unplaced: int = 0
     options: list[Option] = field(default_factory=list)
@@ -71,6 +83,14 @@ def _count(found: Findings, jobs: Jobs, judged: Judged) -> None:
     found.jobs_with_rss = int(np.count_nonzero(jobs.max_rss >= 0))
     found.sum_of_peaks = float(np.nansum(jobs.max_rss)) or None
     found.requested_bytes = float(np.nansum(jobs.requested)) or None
+
+
+def _needs(found: Findings, jobs: Jobs, judged: Judged) -> None:
+    found.need = use.spread(judged.need, judged.node_hours, use.NEED_EDGES)
+    found.utilisation = use.spread(judged.utilisation, judged.node_hours, use.USE_EDGES)
+    shares = (judged.need + np.fmax(jobs.wide_need, 0) * (jobs.nodes - 1)) / jobs.requested
+    if len(shares := shares[~np.isnan(shares)]):
+        found.median_share_of_request = float(np.median(shares))
 
 
 def _notes(found: Findings, cluster: Cluster) -> list[str]:
@@ -105,10 +125,17 @@ def _notes(found: Findings, cluster: Cluster) -> list[str]:
         )
     if found.peak_nodes and found.peak_nodes > (nodes := sum(cluster.nodes.values())) > 0:
         notes.append(
-            f"Jobs held {found.peak_nodes:,.0f} nodes at once, of {nodes:,.0f}, so they shared "
-            "nodes. Each is judged as if it had its own, so the pool is too small here, and the "
-            "saving too large."
+            f"Jobs held {found.peak_nodes:,.0f} nodes at once, of {nodes:,.0f}. Check --nodes and "
+            "--exclusive: the saving is wrong if either is."
         )
+    if found.may_share:
+        notes.append(
+            "Jobs with no NodeList may have shared nodes, so the pool is a range, and the jobs "
+            "that fit are those that would on nodes of their own. Give sacct's NodeList; or if no "
+            "two jobs ever share a node, add --exclusive."
+        )
+    if found.judged and cluster.counts_cache is not False:
+        notes.append(_WITH_CACHE if cluster.counts_cache else _MAYBE_CACHE)
     return notes
 
 
@@ -119,15 +146,19 @@ def _decide(
     cluster: Cluster,
     plan: tuple[list[Local], list[Curve]],
 ) -> None:
-    line = Timeline(jobs.start, jobs.elapsed, jobs.nodes)
-    demand = Demand(jobs, judged, cluster, line)
-    found.peak_nodes, found.installed_bytes = demand.peak_nodes, demand.installed
-    unplaced = (judged.reason == use.JUDGED) & ~line.placed & (jobs.elapsed != 0)
-    found.unplaced = int(np.count_nonzero(unplaced))
     sizes, curves = plan
-    found.options = [demand.option(size, curves) for size in sizes or demand.default_sizes()]
-    if demand.installed and demand.has_times and not found.system:
-        found.system = line.system(demand.above(0), demand.installed)
+    sizes, ledger = sizes or decision.default_sizes(judged, cluster), found.records.ledger
+    nodes = NodeUse(jobs, judged, sizes, cluster.is_exclusive)
+    nodes.sweep(ledger.take_steps(), ledger.hosts)
+    found.may_share = nodes.may_share
+    found.peak_nodes = None if nodes.may_share else nodes.nodes or None
+    found.installed_bytes = decision.dram(Local(1, True), cluster, nodes)
+    is_judged = judged.reason == use.JUDGED
+    found.unplaced = int(np.count_nonzero(is_judged & ~nodes.placed & (jobs.elapsed != 0)))
+    found.options = list(decision.options(sizes, judged, cluster, nodes, curves))
+    is_known = (is_judged & nodes.placed).any() and not cluster.counts_cache
+    if found.installed_bytes and is_known and not found.system:
+        found.system = nodes.system(found.installed_bytes)
 
 
 def _check_partitions(records: Records, jobs: Jobs, judged: Judged, cluster: Cluster) -> None:
@@ -153,19 +184,16 @@ def _check_partitions(records: Records, jobs: Jobs, judged: Judged, cluster: Clu
 
 
 def find(records: Records, cluster: Cluster, sizes: list[Local], curves: list[Curve]) -> Findings:
-    found = Findings(records)
+    found = Findings(records, cluster.counts_cache)
     if records.samples.count:
-        found.system = timeline.sampled(records.samples)
+        found.system = system.sampled(records.samples)
     if (jobs := records.jobs) is not None:
         judged = use.judge(jobs, records.ledger.partitions, cluster)
         _count(found, jobs, judged)
         imbalance = np.where(judged.reason == use.JUDGED, jobs.imbalance, np.nan)
-        found.need = use.spread(judged.need, judged.node_hours, use.NEED_EDGES)
-        found.utilisation = use.spread(judged.utilisation, judged.node_hours, use.USE_EDGES)
         found.imbalance = use.spread(imbalance, judged.node_hours, use.IMBALANCE_EDGES)
-        shares = (judged.need + np.fmax(jobs.wide_need, 0) * (jobs.nodes - 1)) / jobs.requested
-        if len(shares := shares[~np.isnan(shares)]):
-            found.median_share_of_request = float(np.median(shares))
+        if not cluster.counts_cache:
+            _needs(found, jobs, judged)
         _check_partitions(records, jobs, judged, cluster)
         if found.judged:
             _decide(found, jobs, judged, cluster, (sizes, curves))

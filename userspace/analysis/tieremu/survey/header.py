@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -33,8 +34,8 @@ class Header(NamedTuple):
 
 
 def name_of(heading: str) -> str:
-    """Without a unit in brackets, or a width after %."""
-    return column_name(re.split(r"[(%]", heading)[0])
+    """Without a unit in brackets, a width after %, or LDMS's .value."""
+    return column_name(re.split(r"(?i)[(%]|\.value$", heading)[0])
 
 
 def _in_line(line: str, following: str, number: int) -> Header | None:
@@ -70,8 +71,11 @@ def given(columns: list[str], head: str, delimiter: str | None) -> Header | None
     """None if the rows do not have that many cells."""
     names = [name_of(column) for column in columns]
     lines = [line for line in head.split("\n", 100)[:100] if line.strip(SEPARATORS + ' "')]
-    runs = Counter(re.findall(r"[^\w\s.:+=\"-]+", "\n".join(lines)))
-    for mark in [delimiter] if delimiter else [*"|\t;,", *(run for run, _ in runs.most_common(1))]:
+    lines = [line for line in lines if not line.lstrip(' "').startswith("#")] or lines
+    runs = Counter(re.findall(r"[^\w\s.:+=\"-]+", "\n".join(lines), re.ASCII))
+    # The head has a character for each byte, and the file may be in UTF-8 or in Latin-1.
+    typed = [os.fsencode(delimiter).decode("latin-1"), delimiter] if delimiter else []
+    for mark in typed or [*"|\t;,", *(run for run, _ in runs.most_common(1))]:
         for extra in (0, 1):
             rows = [line for line in lines if line.count(mark) == len(names) - 1 + extra]
             # With -p, a delimiter also ends the row.

@@ -9,6 +9,7 @@ import numpy as np
 
 from tieremu.survey import values
 from tieremu.survey.columns import Array
+from tieremu.survey.hosts import NO_LIST, Hosts
 
 # What some row of a job said.
 HAS_ROW, OOM, NO_TASKS, DAMAGED = 1, 2, 4, 8
@@ -27,11 +28,33 @@ class Rows:
     tasks: Array
     max_rss: Array
     average_rss: Array
-    # These have a value for each of the jobs' own rows only.
+    # These are needed only of jobs, and of steps that have a MaxRSS.
+    step: Array
     start: Array
     elapsed: Array
+    hosts: Array
+    # These have a value for each of the jobs' own rows only.
     partition: Array
     requested: Array
+
+
+@dataclass
+class Steps:
+    """Those that had memory."""
+
+    key: Array
+    kind: Array
+    # Tells it from its job's other steps.
+    number: Array
+    start: Array
+    elapsed: Array
+    nodes: Array
+    hosts: Array
+    # Bytes on each of its nodes.
+    need: Array
+
+    def pick(self, which: Array) -> Steps:
+        return Steps(**{name: column[which] for name, column in vars(self).items()})
 
 
 @dataclass
@@ -42,6 +65,7 @@ class Jobs:
     nodes: Array
     start: Array
     elapsed: Array
+    hosts: Array
     partition: Array
     requested: Array
     max_rss: Array
@@ -104,6 +128,8 @@ class Ledger:
     partitions: dict[str, int] = field(default_factory=dict)
     # JobID, JobIDRaw, or in different files both.
     key_columns: set[str] = field(default_factory=set)
+    hosts: Hosts = field(default_factory=Hosts)
+    _steps: dict[str, list[Array]] = field(default_factory=dict)
     _parts: dict[str, list[Array]] = field(default_factory=dict)
 
     def partition(self, name: str) -> int | None:
@@ -117,13 +143,32 @@ class Ledger:
         given = np.where(alone, 1, np.maximum(rows.tasks / rows.nodes, 1))
         return np.where(np.isnan(given), self.tasks_per_node or np.nan, given)
 
+    def _add_steps(self, rows: Rows, need: Array) -> None:
+        which = np.flatnonzero(need > 0)
+        kind = rows.kind[which].astype(np.int8)
+        steps = Steps(
+            key=rows.key[which],
+            kind=kind,
+            number=np.where(kind == values.STEP, rows.step[which], -kind),
+            start=rows.start[which],
+            elapsed=rows.elapsed[which].astype(np.float32),
+            nodes=rows.nodes[which].astype(np.float32),
+            hosts=rows.hosts[which].astype(np.int32),
+            need=need[which],
+        )
+        for name, column in vars(steps).items():
+            self._steps.setdefault(name, []).append(column)
+
+    def take_steps(self) -> Steps:
+        return Steps(*(np.concatenate(self._steps.pop(item.name)) for item in fields(Steps)))
+
     def add(self, rows: Rows) -> int | None:
         """Returns the row that has the greatest MaxRSS so far, if it is among these."""
         if not len(rows.key):
             return None
         is_job = rows.kind <= values.ARRAY_JOB
-        self.job_rows += len(rows.start)
-        self.step_rows += len(rows.key) - len(rows.start)
+        self.job_rows += len(rows.partition)
+        self.step_rows += len(rows.key) - len(rows.partition)
         self.array_job_rows += int(np.count_nonzero(rows.kind == values.ARRAY_JOB))
 
         need = rows.max_rss * self._tasks_on_node(rows)
@@ -141,6 +186,7 @@ class Ledger:
         ):
             flags |= where * np.uint8(flag)
 
+        self._add_steps(rows, need)
         firsts = np.flatnonzero(is_job | (np.diff(rows.key, prepend=-1) != 0))
         has_row = is_job[firsts]
 
@@ -155,8 +201,9 @@ class Ledger:
             flags=np.bitwise_or.reduceat(flags, firsts),
             state=own(rows.state[is_job], np.float32),
             nodes=_most(rows.nodes, firsts),
-            start=own(rows.start),
-            elapsed=own(rows.elapsed),
+            start=own(rows.start[is_job]),
+            elapsed=own(rows.elapsed[is_job]),
+            hosts=np.where(has_row, rows.hosts[firsts], NO_LIST).astype(np.int32),
             partition=own(rows.partition, np.float32),
             requested=own(rows.requested),
             max_rss=_most(rows.max_rss, firsts),

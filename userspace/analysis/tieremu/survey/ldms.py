@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -36,9 +37,17 @@ def _epoch(text: str) -> float | None:
     return values.time(text)
 
 
+def _epoch_ms(text: str) -> float | None:
+    if text and not re.fullmatch(r"\d{12,13}", text, re.ASCII):
+        raise values.Unreadable("is not in ms since 1970; give the file as LDMS wrote it")
+    return int(text[:-3]) if text else None
+
+
 def read(source: Source, header: Header, samples: Samples) -> None:
     number = Column(values.number)
-    columns = {"Time": Column(_epoch), "MemTotal": number, "MemFree": number}
+    clocks = {"Time": _epoch, "Timestamp": _epoch, "Time_msec": _epoch_ms}
+    clock = next((name for name in clocks if column_name(name) in header.names), "Time")
+    columns = {clock: Column(clocks[clock]), "MemTotal": number, "MemFree": number}
     for name in columns:
         if column_name(name) not in header.names:
             raise source.refusal(header.line or 1, f"no {name} column; give LDMS's meminfo CSV")

@@ -49,7 +49,9 @@ def _header(source: Source, form: Form, paths: list[str]) -> Header:
         if not header.delimiter.strip(" ") and len(header.delimiter) > 1:
             raise source.refusal(header.line, "no dashes are under the header; run sacct with -P")
         return header
-    if re.match(r'\s*"?\d{10}[.,]\d', source.head) and (header := _ldms_header(source.path, paths)):
+    if re.match(r'\s*"?\d{10}(\d{3})?[.,]\s*\d', source.head) and (
+        header := _ldms_header(source.path, paths)
+    ):
         return header
     if not form.columns:
         raise source.refusal(

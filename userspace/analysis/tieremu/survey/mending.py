@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement, islice
 
@@ -26,6 +27,9 @@ def is_free(name: str) -> bool:
 
 
 def is_blank(line: bytes) -> bool:
+    """A comment counts as blank, but another table's header does not."""
+    if re.match(rb'[\s"]*#', line):
+        return not re.search(rb"(?i)jobid.{1,4}\w.*state|memtotal", line)
     return not re.search(rb"[\w\x80-\xff]", line)
 
 
@@ -42,7 +46,8 @@ class Mender:
             for place, name in enumerate(names)
             if is_free(name) and place not in read
         }
-        self._holders = sorted(gaps.values())
+        lists = [place for place in read if names[place] == "nodelist" and delimiter == b","]
+        self._holders = sorted([*gaps.values(), *lists])
         ends = [name for name in names if name]
         self._text_at_end = is_free(ends[0]) or is_free(names[-1])
 
@@ -50,8 +55,10 @@ class Mender:
         """The wanted cells, for each way to share the surplus among the free columns."""
         surplus = len(cells) - len(self._names)
         for holders in combinations_with_replacement(self._holders, surplus):
+            firsts = {place: place + bisect_left(holders, place) for place in self._read}
             yield tuple(
-                cells[place + sum(holder < place for holder in holders)] for place in self._read
+                QUOTED_COMMA.join(cells[first : first + holders.count(place) + 1])
+                for place, first in firsts.items()
             )
 
     def _is_valid(self, reading: tuple[bytes, ...]) -> bool:

@@ -13,7 +13,7 @@ from tieremu.report.chart import MARKED, STEPS, Bars, Chart, Guide, Lines, Serie
 from tieremu.report.gallery import Section
 from tieremu.survey import tables
 from tieremu.survey.findings import Findings
-from tieremu.survey.timeline import System
+from tieremu.survey.system import System
 
 _POINTS_MAX = 400
 

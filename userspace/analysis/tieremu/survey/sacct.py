@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tieremu.formats.text import column_name
-from tieremu.survey import values
-from tieremu.survey.columns import BAD, WIDTH_MAX, Array, Column, Values
+from tieremu.survey import dates, hosts, values
+from tieremu.survey.columns import BAD, WIDTH_MAX, Array, Column, Values, text_of
 from tieremu.survey.header import Header
 from tieremu.survey.jobs import Ledger, Rows
 from tieremu.survey.source import Source
@@ -19,7 +21,18 @@ _LOST = {
 }
 _REMEDY = "see 'tieremu survey --sacct'"
 _STEP_NAMES = {"batch": values.BATCH, "extern": values.EXTERN}
-_YEARS = (1971, 2200)
+_TIME_PROBLEMS = {
+    dates.NO_DATE: "is no date from 1971 to 2200; mend it",
+    dates.AMBIGUOUS: "may have its day or its month first; write it as 2026-03-04T05:06:07",
+}
+
+
+class _Keyed(NamedTuple):
+    block: Block
+    rows: Array
+    keys: Values
+    # Of each row, by "start" and "end".
+    times: dict[str, Values]
 
 
 def _choices(ledger: Ledger, is_fixed: bool) -> dict[str, dict[str, Column]]:
@@ -40,26 +53,11 @@ def _choices(ledger: Ledger, is_fixed: bool) -> dict[str, dict[str, Column]]:
         "start": {"Start": time},
         "elapsed": {"ElapsedRaw": Column(values.number), "Elapsed": Column(values.elapsed)},
         "end": {"End": time},
+        "hosts": {"NodeList": Column(lambda text: len(hosts.patterns(text)), digits=False)},
         "partition": {"Partition": Column(ledger.partition, width=WIDTH_MAX, digits=False)},
         "request": {"ReqMem": Column(values.request, values.request_kind, digits=False)},
         "cpus": dict.fromkeys(("AllocCPUS", "NCPUS", "ReqCPUS"), count),
     }
-
-
-def _seconds(times: Values) -> Array:
-    """Since 1970, or -1 for a date that there is not. sacct names no time zone, so none is used."""
-    is_date = times.kinds == values.DATE
-    packed = times.values[is_date].astype(np.int64)
-    dates, places = np.unique(packed // values.DAY_SPAN, return_inverse=True)
-    year, month, day = dates // 10000, dates // 100 % 100, dates % 100
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1)
-    exists = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
-    exists &= (year >= _YEARS[0]) & (year <= _YEARS[1])
-    found = days.astype(np.int64)[places] * 86400 + packed % values.DAY_SPAN
-    seconds = times.values.copy()
-    seconds[is_date] = np.where(exists[places] & (packed % values.DAY_SPAN <= 86400), found, -1)
-    return seconds
 
 
 class _Reader:
@@ -68,7 +66,7 @@ class _Reader:
         columns = {}
         for role, choices in _choices(ledger, not header.delimiter).items():
             name = next((name for name in choices if column_name(name) in header.names), None)
-            if name and not (role == "end" and {"start", "elapsed"} <= set(self._names)):
+            if name:
                 self._names[role], columns[name] = name, choices[name]
         if "key" not in self._names:
             raise source.refusal(header.line or 1, f"no JobID column; {_REMEDY}")
@@ -80,6 +78,10 @@ class _Reader:
         # The last job that had its whole number, and that as it was written.
         self._last_job = (0, "")
         self._last_key = -1
+        self._step, self._columns = Column(values.step_number), columns
+        self._day_first: bool | None = None
+        # Blocks that wait for a date which tells whether days or months come first.
+        self._waiting: list[_Keyed] = []
 
     def _uncut(self, block: Block, rows: Array, keys: Values) -> Array:
         """A number that is cut before its dot is a step, if the job before it starts alike."""
@@ -102,7 +104,24 @@ class _Reader:
         table.refuse(block, self._names["key"], rows[is_cut], "is cut off; run sacct with -P")
         return ~is_cut
 
-    def _rows(self, block: Block, rows: Array, keys: Values) -> Rows:
+    def _hosts(self, block: Block, rows: Array, damaged: Array) -> Array:
+        """A list may be of any length, so each is read as a whole text."""
+        if "hosts" not in self._names:
+            return np.full(len(rows), hosts.NO_LIST)
+        data, starts, ends = self.table.cells(block, self._names["hosts"], rows)
+        cells = [data[start:end] for start, end in zip(starts.tolist(), ends.tolist())]
+        numbers = dict.fromkeys(cells, hosts.NO_LIST)
+        for cell in numbers:
+            try:
+                numbers[cell] = self._ledger.hosts.number(text_of(cell))
+            except values.Unreadable:
+                wrong = rows[[one == cell for one in cells]]
+                self.table.refuse(block, self._names["hosts"], wrong)
+                damaged[wrong] = True
+        return np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells))
+
+    def _rows(self, keyed: _Keyed) -> Rows:
+        block, rows, keys, times = keyed
         damaged = np.zeros(len(block.lines), bool)
 
         def read(role: str, which: Array) -> Values:
@@ -112,31 +131,48 @@ class _Reader:
             damaged[which[found.kinds == BAD]] = True
             return found
 
-        tasks, max_rss = read("tasks", rows).values, np.rint(read("max_rss", rows).values)
+        def size(role: str) -> Array:
+            found = np.rint(read(role, rows).values)
+            return np.where(found < values.NO_SIZE, found, np.nan)
+
+        tasks, max_rss = read("tasks", rows).values, size("max_rss")
         # A spreadsheet saves step 7.0 as 7, but a job's own row has no tasks and no MaxRSS.
         follows = np.diff(keys.values, prepend=self._last_key) == 0
         is_step = follows & (keys.kinds == values.JOB) & ~np.isnan(np.fmax(tasks, max_rss))
         keys.kinds[is_step] = values.STEP
         self._last_key = keys.values[-1] if len(rows) else self._last_key
         is_job = keys.kinds <= values.ARRAY_JOB
-        jobs = rows[is_job]
+        jobs, is_timed = rows[is_job], is_job | (max_rss > 0)
+        timed = rows[is_timed]
 
-        def within(role: str, found: Array, is_wrong: Array, problem: str) -> Array:
+        def within(role: str, found: Array, is_wrong: Array, problem: str | None) -> None:
             if is_wrong.any():
-                self.table.refuse(block, self._names[role], jobs[is_wrong], problem)
-                damaged[jobs[is_wrong]], found[is_wrong] = True, np.nan
-            return found
+                self.table.refuse(block, self._names[role], timed[is_wrong], problem)
+                damaged[timed[is_wrong]], found[is_wrong] = True, np.nan
 
         def time(role: str) -> Array:
-            seconds = _seconds(read(role, jobs))
-            return within(role, seconds, seconds < 0, "is no date from 1971 to 2200; mend it")
+            if role not in times:
+                return np.full(len(timed), np.nan)
+            cells = Values(times[role].values[is_timed], times[role].kinds[is_timed])
+            seconds = dates.seconds(cells, self._day_first)
+            within(role, seconds, cells.kinds == BAD, None)
+            for mark, problem in _TIME_PROBLEMS.items():
+                within(role, seconds, seconds == mark, problem)
+            return seconds
 
-        start, elapsed = time("start"), read("elapsed", jobs).values
+        def of_all(found: Array, chosen: Array, nothing: float = np.nan) -> Array:
+            spread = np.full(len(rows), nothing)
+            spread[chosen] = found
+            return spread
+
+        start, elapsed = time("start"), read("elapsed", timed).values
         within("elapsed", elapsed, elapsed > 1e9, "is over 30 years; mend it")
-        if "end" in self._names:
+        if "end" in times:
             end = time("end")
             elapsed = np.where(np.isnan(elapsed), np.maximum(end - start, 0), elapsed)
             start = np.where(np.isnan(start), end - elapsed, start)
+        is_step = is_timed & (keys.kinds == values.STEP)
+        steps = self._step.read(self.table.cells(block, self._names["key"], rows[is_step]))
         nodes, request = read("nodes", rows).values, read("request", jobs)
         each = np.where(request.kinds == values.FOR_NODE, nodes[is_job], 1)
         if (for_cpu := request.kinds == values.FOR_CPU).any():
@@ -148,9 +184,11 @@ class _Reader:
             nodes=nodes,
             tasks=tasks,
             max_rss=max_rss,
-            average_rss=np.rint(read("average_rss", rows).values),
-            start=start,
-            elapsed=elapsed,
+            average_rss=size("average_rss"),
+            step=of_all(steps.values, is_step),
+            start=of_all(start, is_timed),
+            elapsed=of_all(elapsed, is_timed),
+            hosts=of_all(self._hosts(block, timed, damaged), is_timed, hosts.NO_LIST),
             partition=read("partition", jobs).values,
             requested=request.values * each,
             damaged=damaged[rows],
@@ -160,11 +198,34 @@ class _Reader:
         rows, keys = self.table.keys(block)
         if not (kept := self._uncut(block, rows, keys)).all():
             rows, keys = rows[kept], Values(keys.values[kept], keys.kinds[kept])
-        if (peak := self._ledger.add(self._rows(block, rows, keys))) is not None:
-            self._ledger.peak_row = self.table.cells(block, self._names["key"], rows).text(peak)
+        times: dict[str, Values] = {}
+        for role in [role for role in ("start", "end") if role in self._names]:
+            is_spare = role == "end" and {"start", "elapsed"} <= set(self._names)
+            if is_spare and (self._day_first is not None or not self._is_open(times)):
+                continue
+            name = self._names[role]
+            found = self._columns[name].read(self.table.cells(block, name, rows))
+            if self._day_first is None:
+                self._day_first = dates.has_day_first(found)
+            times.update({} if is_spare else {role: found})
+        is_open = self._is_open(times)
+        self._waiting.append(_Keyed(block, rows, keys, times))
+        if self._day_first is not None or not is_open:
+            self.flush()
+
+    def _is_open(self, times: dict[str, Values]) -> bool:
+        return bool(self._waiting) or any(map(dates.is_ambiguous, times.values()))
+
+    def flush(self) -> None:
+        for keyed in self._waiting:
+            if (peak := self._ledger.add(self._rows(keyed))) is not None:
+                cells = self.table.cells(keyed.block, self._names["key"], keyed.rows)
+                self._ledger.peak_row = cells.text(peak)
+        self._waiting.clear()
 
 
 def read(source: Source, header: Header, ledger: Ledger) -> None:
     reader = _Reader(source, header, ledger)
     for block in reader.table.blocks():
         reader.take(block)
+    reader.flush()

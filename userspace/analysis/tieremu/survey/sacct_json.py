@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tieremu.survey import values
+from tieremu.survey.hosts import Hosts
 from tieremu.survey.jobs import Ledger, Rows
 from tieremu.survey.source import BLOCK, Source
 
@@ -22,10 +23,11 @@ _BATCH = 20000
 _JOBS = re.compile(r'"jobs"\s*:\s*\[')
 _GAP = re.compile(r"[\s,]*")
 _REMEDY = "give the output of 'sacct --json' whole"
-_OF_ROWS = ("key", "kind", "state", "nodes", "tasks", "max_rss", "average_rss")
-_OF_JOBS = ("start", "elapsed", "partition", "requested")
-# Slurm's mark for a count that it does not have.
-_NO_VALUE = 0xFFFFFFFE
+_OF_ROWS = (
+    *("key", "kind", "state", "nodes", "tasks", "max_rss", "average_rss"),
+    *("step", "start", "elapsed", "hosts"),
+)
+_OF_JOBS = ("partition", "requested")
 
 
 def is_json(head: str) -> bool:
@@ -71,12 +73,12 @@ def _get(node: Any, path: str) -> Any:
     return node
 
 
-def _number(node: Any, path: str, most: float = _NO_VALUE) -> float:
+def _number(node: Any, path: str, most: float = 2**32) -> float:
     """Since Slurm 23.02, a number may be an object that says whether it is set."""
     value = _get(node, path)
     if isinstance(value, dict):
         value = value.get("number") if value.get("set", True) else None
-    if value is None or value in (_NO_VALUE, _NO_VALUE + 1):
+    if value is None or value in values.NO_COUNTS:
         return math.nan
     if type(value) not in (int, float) or not 0 <= value < most:
         raise values.Unreadable(f"{path} is not a number in its range")
@@ -119,10 +121,20 @@ def _step_name(job_name: str, step: Any) -> str:
     """Its id is '7.batch' or 'batch', and in some releases an object."""
     named = _get(step, "step/id/step_id") or _get(step, "step/id")
     last = str(named).rpartition(".")[2]
-    return f"{job_name}.{last if last.isalnum() else 0}"
+    return f"{job_name}.{last if last.isalnum() else 'step'}"
 
 
-def _row(name: str, node: Any, nodes: float) -> tuple[float, ...]:
+def _hosts(node: Any, hosts: Hosts) -> int:
+    """A job's nodes are a text, and a step's an object."""
+    listed = _get(node, "nodes/range") or _get(node, "nodes")
+    try:
+        return hosts.number(listed if isinstance(listed, str) else "")
+    except values.Unreadable as error:
+        raise values.Unreadable("nodes is not a list of nodes") from error
+
+
+def _row(name: str, node: Any, nodes: float, hosts: Hosts) -> tuple[float, ...]:
+    step = values.step_number(name)
     # Slurm files what a step took in, memory among it, under "requested".
     return (
         values.job_key(name),
@@ -131,6 +143,10 @@ def _row(name: str, node: Any, nodes: float) -> tuple[float, ...]:
         nodes or math.nan,
         _number(node, "tasks/count") or math.nan,
         *(_resource(node, f"tres/requested/{which}", "mem") for which in ("max", "average")),
+        math.nan if step is None else step,
+        _number(node, "time/start") or math.nan,
+        _number(node, "time/elapsed", 1e9),
+        _hosts(node, hosts),
     )
 
 
@@ -145,14 +161,11 @@ class _Batch:
         name, steps = _name(job), _list(job, "steps")
         nodes = _resource(job, "tres/allocated", "node")
         names = [name, *(_step_name(name, step) for step in steps)]
-        rows = [_row(name, job, nodes if nodes > 0 else _number(job, "allocation_nodes"))]
-        rows += [
-            _row(own, step, _number(step, "nodes/count")) for own, step in zip(names[1:], steps)
-        ]
+        counts = [nodes if nodes > 0 else _number(job, "allocation_nodes")]
+        counts += [_number(step, "nodes/count") for step in steps]
+        rows = [_row(*row, self._ledger.hosts) for row in zip(names, [job, *steps], counts)]
         partition = self._ledger.partition(str(_get(job, "partition") or ""))
         own = (
-            _number(job, "time/start") or math.nan,
-            _number(job, "time/elapsed", 1e9),
             math.nan if partition is None else partition,
             _resource(job, "tres/allocated", "mem") * 2**20 or math.nan,
         )

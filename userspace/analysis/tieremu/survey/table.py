@@ -63,7 +63,9 @@ class Table:
 
     def is_heading(self, line: bytes) -> bool:
         """Where files were joined, the header comes again."""
-        words = re.sub(rb"\([^)]*\)", b"", line.removeprefix(b"\xef\xbb\xbf")).decode("latin-1")
+        words = re.sub(rb"\([^)]*\)|\.value", b"", line.removeprefix(b"\xef\xbb\xbf")).decode(
+            "latin-1"
+        )
         return column_name(words) == "".join(self._header.names)
 
     def _delimited(self, text: bytes, first: int, mend: bool = True) -> Block:
@@ -154,6 +156,7 @@ class Table:
                 text = text.replace(self._delimiter, self._mark)
             elif self._delimiter == b" ":
                 text = text.replace(b"CANCELLED by ", b"CANCELLED_by_")
+                text = text.replace(b"None assigned", b"None_assigned")
             text = held + text
             cut = self._cut(text)
             held = text[cut:]

@@ -29,6 +29,10 @@ def _signed_size(amount: float | None) -> str:
     return UNKNOWN if amount is None else "-" * (amount < 0) + words.size(abs(amount))
 
 
+def _between(low: float | None, high: float | None) -> str:
+    return " to ".join(dict.fromkeys(map(_signed_size, (low, high))))
+
+
 def use_sentences(found: Findings) -> Iterator[str]:
     if found.jobs:
         hours = f" in {found.node_hours:,.1f} node-hours" if found.node_hours else ""
@@ -39,7 +43,8 @@ def use_sentences(found: Findings) -> Iterator[str]:
         by_hours = f", with {words.share(lost)} of the node-hours" if lost else ""
         yield f"Out of memory: {found.oom_jobs:,}, or {rate} in 10,000 jobs{by_hours}."
     if peak := found.records.ledger.peak_rss:
-        yield f"The largest task held {words.size(peak)}."
+        cache = ", page cache included" * bool(found.counts_cache)
+        yield f"The largest task held {words.size(peak)}{cache}."
     spread, show = (
         (found.utilisation, words.share) if found.utilisation else (found.need, words.size)
     )
@@ -52,7 +57,7 @@ def use_sentences(found: Findings) -> Iterator[str]:
         yield f"The median job uses {words.share(found.median_share_of_request)} of its request."
     if system := found.system:
         basis = (
-            "By LDMS" if system.basis == "ldms" else "If each judged job held its peak throughout"
+            "By LDMS" if system.basis == "ldms" else "If each judged step held its peak throughout"
         )
         yield (
             f"{basis}, {100 * system.utilisation:.2f}% of the system's memory is in use (Eq. 3). "
@@ -76,21 +81,31 @@ def _slowdown_sentence(slowdowns: list[Slowdown]) -> str:
 def pool_sentences(found: Findings) -> Iterator[str]:
     sized = [option for option in found.options if option.saved_bytes is not None]
     if not sized or not (installed := found.installed_bytes):
-        yield "To say what a pool saves takes --node-memory, and jobs with times, nodes and MaxRSS."
+        yield (
+            "To say what a pool saves takes --node-memory, jobs with times, nodes and MaxRSS, and "
+            "one of NodeList, --nodes and --exclusive."
+        )
         return
     best = max(sized, key=lambda option: option.saved_bytes or 0)
     if not best.saved_bytes or best.saved_bytes < 0:
-        yield "No size that was tried saves DRAM: the large jobs run at the same time."
+        may_save = any((option.saved_bytes_high or 0) > 0 for option in sized)
+        yield (
+            "No size that was tried is sure to save DRAM."
+            if may_save
+            else "No size that was tried saves DRAM: the large jobs run at the same time."
+        )
         return
+    is_exact = best.pool_bytes == best.pool_bytes_low
     yield (
         f"Of the sizes tried, {best.local} of local memory saves the most: "
+        f"{'' if is_exact else 'at least '}"
         f"{words.size(best.saved_bytes)}, or {words.share(best.saved_bytes / installed)} of "
         f"{words.size(installed)}. Then {words.share(best.share_of_jobs)} of the jobs fit, and "
-        f"the pool must hold {words.size(best.pool_bytes)}."
+        f"the pool must hold {_between(best.pool_bytes_low, best.pool_bytes)}."
     )
     if best.slowdowns:
         yield _slowdown_sentence(best.slowdowns)
-    yield "This takes each job to have its nodes to itself, and its peak for all of its time."
+    yield "This takes each step to hold its peak on all of its nodes, for all of its time."
 
 
 def bins(spread: Spread, show: _Show) -> list[str]:
@@ -129,8 +144,8 @@ def _options(found: Findings) -> Iterator[Table]:
             "Local memory": str(option.local),
             "Jobs that fit": words.share(option.share_of_jobs),
             "Node-hours that fit": _share(option.share_of_node_hours),
-            "Pool": words.size(option.pool_bytes),
-            "DRAM saved": _signed_size(saved := option.saved_bytes),
+            "Pool": _between(option.pool_bytes_low, option.pool_bytes),
+            "DRAM saved": _between(saved := option.saved_bytes, option.saved_bytes_high),
             "Of all DRAM": _share(saved / installed if installed and saved is not None else None),
         }
         for option in found.options
@@ -138,7 +153,7 @@ def _options(found: Findings) -> Iterator[Table]:
     yield from table_of(
         "Local memory and the pool",
         rows,
-        "The pool is the most that the jobs need beyond their nodes at one time. "
+        "The pool is the most that the nodes hold beyond their local memory at one time. "
         "The DRAM saved is what the nodes give up, less the pool.",
     )
     rows = [

@@ -33,17 +33,31 @@ _STATE_LETTERS = 3
 JOB, ARRAY_JOB, STEP, BATCH, EXTERN, NAMELESS, CUT = range(7)
 # The ways to ask for memory.
 FOR_JOB, FOR_NODE, FOR_CPU = range(3)
-# The ways to give a time. A DATE is YYYYMMDD * DAY_SPAN + the seconds into that day.
-EPOCH, DATE = range(2)
+# The ways to give a time. A DATE is YYYYMMDD * DAY_SPAN + the seconds into that day, and may have
+# these marks: its day and its month may be the other way round; its clock has 12 hours.
+EPOCH, DATE, UNORDERED, AM, PM = 0, 1, 2, 4, 8
 DAY_SPAN = 1 << 19
 
 # A job's key is its number * _KEY_SPAN, and within that one of these plus an index.
 _KEY_SPAN, _TASK, _COMPONENT, _RANGE = 1 << 25, 1, 1 << 24, (1 << 25) - 1
 _ID = re.compile(r"(\d{1,10})(?:_(\d{1,7})|\+(\d{1,4})|(_\[.*))?(?:\.(.+))?", re.ASCII)
 _SIZE = re.compile(r"(\d[^a-z]*?) ?([a-z]*)", re.ASCII)
-_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?):(\d\d)(?::(\d\d))?", re.ASCII)
+_DATE = re.compile(
+    r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})"
+    r"(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s?([AP]M|Z)?)?",
+    re.IGNORECASE,
+)
+# The digits of a date's first and last part, and what is between them.
+_LAYOUTS = {
+    *((*digits, mark) for digits in ((4, 1), (4, 2), (1, 4), (2, 4)) for mark in "-/."),
+    *((first, 2, mark) for first in (1, 2) for mark in "/."),
+}
 _ELAPSED = re.compile(r"(?:(?:(\d{1,4})-)?(\d{1,4}):)?(\d\d?):(\d\d)(?:\.\d+)?", re.ASCII)
-_NOTHING = ("", "unknown", "none", "invalid", "n/a")
+_NOTHING = ("", "unknown", "none", "invalid", "n/a", "(null)", "-", "--")
+# Slurm's marks for a count that it does not have.
+NO_COUNTS = (2**32 - 2, 2**32 - 1)
+# From here on, a size is such a mark too, in whatever unit.
+NO_SIZE = 2**62
 _AS_WRITTEN = "give the file as it was written"
 
 
@@ -85,17 +99,24 @@ def row_kind(text: str) -> int:
     return {"b": BATCH, "e": EXTERN, "+": NAMELESS}.get(step[:1], STEP)
 
 
+def step_number(text: str) -> int | None:
+    """None if it was cut off, or is a name."""
+    match = re.fullmatch(r".*\.(\d{1,9})(?:\+(\d{1,3}))?", text, re.ASCII)
+    return int(match[1]) * 1000 + int(match[2] or 0) if match else None
+
+
 def size(text: str) -> float | None:
     """In bytes. Unlike units.size(), it takes a bare number, a decimal comma, P and 'Gi'."""
-    if text.lower() in _NOTHING:
+    # sacct writes its mark for no value, nearly 2**64, as '16?'.
+    if text.lower() in _NOTHING or re.fullmatch(r"[\d.,]+\?", text):
         return None
     match = _SIZE.fullmatch(text.lower())
     number = parse_number(match[1], "." if match[2] else None) if match else None
     if not match or number is None or len(match[1]) > 20:
         raise _refuse(text, "a size")
-    if not re.fullmatch(r"(?:[kmgtp]i?)?b?", match[2]):
+    if not re.fullmatch(r"(?:[kmgtpe]i?)?b?", match[2]):
         raise Unreadable("has an unknown unit; sacct's are K, M, G, T and P")
-    return number * (1 << 10 * ("kmgtp".find(match[2][:1] or "b") + 1))
+    return number * (1 << 10 * ("kmgtpe".find(match[2][:1] or "b") + 1))
 
 
 def request_kind(text: str) -> int:
@@ -104,7 +125,8 @@ def request_kind(text: str) -> int:
 
 def request(text: str) -> float | None:
     """ReqMem. 0 stands for all that the node has, and '0?' for not known."""
-    return size(text.rstrip("ncNC?")) or None if text.lower() not in _NOTHING else None
+    amount = None if text.lower() in _NOTHING else size(text.rstrip("ncNC"))
+    return amount if amount and amount < NO_SIZE else None
 
 
 def number(text: str) -> float | None:
@@ -121,6 +143,8 @@ def count(text: str) -> float | None:
     if re.fullmatch(r"\d+K?-\d+K?", text):
         return None
     value = size(text) if text[-1:] in ("K", "k") else number(text)
+    if value in NO_COUNTS:
+        return None
     if value and not 1 <= value < 1e9:
         raise _refuse(text, "a count")
     return value or None
@@ -144,24 +168,32 @@ def state(text: str) -> int | None:
 
 
 def time_kind(text: str) -> int:
-    return DATE if ":" in text else EPOCH
+    if not (match := _DATE.fullmatch(text)):
+        return EPOCH
+    is_unordered = len(match[1]) < 4 and match[2] != "."
+    return DATE | UNORDERED * is_unordered | {"AM": AM, "PM": PM}.get((match[8] or "").upper(), 0)
 
 
 def time(text: str) -> float | None:
-    if text.lower() in _NOTHING:
+    if text.lower() in _NOTHING or re.fullmatch(r"\d", text):
         return None
     if match := re.fullmatch(r"(\d{9,10})(?:[.,]\d+)?", text, re.ASCII):
         return int(match[1])
-    if match := _DATE.fullmatch(text):
-        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups())
-        return (year * 10000 + month * 100 + day) * DAY_SPAN + hour * 3600 + minute * 60 + second
-    if re.match(r"\d\d?[-/.]\d\d?[-/.]", text):
-        raise Unreadable("may have its day or its month first; write it as 2026-03-04T05:06:07")
-    raise _refuse(text, "a time such as 2026-03-04T05:06:07")
+    match = _DATE.fullmatch(text)
+    # 25-03-04 may have its year first too.
+    if not match or (len(match[1]), len(match[4]), match[2]) not in _LAYOUTS:
+        raise _refuse(text, "a time such as 2026-03-04T05:06:07")
+    year, month, day, hour, minute, second = (int(match[n] or 0) for n in (1, 3, 4, 5, 6, 7))
+    if len(match[1]) < 4:
+        # No one writes the month first with dots.
+        month, day, year = (month, year, day) if match[2] == "." else (year, month, day)
+        year += 2000 * (len(match[4]) == 2)
+    return (year * 10000 + month * 100 + day) * DAY_SPAN + hour * 3600 + minute * 60 + second
 
 
 def elapsed(text: str) -> float | None:
-    if text.lower() in _NOTHING:
+    # A difference of times of which one was not set comes to about 49,710 days.
+    if text.lower() in _NOTHING or re.fullmatch(r"\d{5,}-\d\d:\d\d:\d\d", text):
         return None
     if not (match := _ELAPSED.fullmatch(text)):
         raise _refuse(text, "a duration such as 1-02:03:04")

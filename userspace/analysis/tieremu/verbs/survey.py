@@ -16,7 +16,7 @@ from tieremu.survey.cluster import Cluster
 
 SACCT = (
     "sacct --allusers --parsable2 --noconvert --duplicates --starttime now-90days --format "
-    "JobID,Partition,State,Start,ElapsedRaw,NNodes,NTasks,MaxRSS,AveRSS,ReqMem,AllocCPUS"
+    "JobID,Partition,State,Start,ElapsedRaw,NNodes,NTasks,MaxRSS,AveRSS,ReqMem,AllocCPUS,NodeList"
 )
 PAGE_FILE = "survey.html"
 _ABOUT = f"""\
@@ -48,6 +48,13 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         type=cluster.locals_,
         metavar="SIZES",
         help="the local memory to try, as in 32G,50%% (default 12.5, 25, 50 and 75%%)",
+    )
+    add("--exclusive", action="store_true", help="no two jobs share a node; for lack of NodeList")
+    add(
+        "--max-rss",
+        choices=("with-cache", "no-cache"),
+        type=str.lower,
+        help="whether your Slurm counts page cache in MaxRSS",
     )
     add("--study", action="append", default=[], metavar="DIR", help="add this study's slowdown")
     add("--columns", metavar="LIST", help="sacct's --format, for files with no header")
@@ -110,7 +117,11 @@ def main(argv: list[str]) -> None:
     site = Cluster(
         cluster.once_each(args.node_memory, "--node-memory"),
         cluster.once_each(args.nodes, "--nodes"),
+        args.exclusive,
+        args.max_rss == "with-cache" if args.max_rss else None,
     )
+    if site.counts_cache and (args.study or any(map(os.path.isdir, args.files))):
+        raise UsageError("with page cache in MaxRSS, no job's local share is known; give no study")
     site.groups()
     if not site.memory and any(local.is_share for local in args.local):
         raise UsageError("a percentage in --local is of a node's memory; add --node-memory")
