@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,7 @@ class _Reader:
         ledger.key_columns.add(self._names["key"])
         # The last job that had its whole number, and that as it was written.
         self._last_job = (0, "")
+        self._list_numbers: dict[bytes, int] = {}
         self._last_key = -1
         self._step, self._columns = Column(values.step_number), columns
         self._day_first: bool | None = None
@@ -110,15 +112,15 @@ class _Reader:
             return np.full(len(rows), hosts.NO_LIST)
         data, starts, ends = self.table.cells(block, self._names["hosts"], rows)
         cells = [data[start:end] for start, end in zip(starts.tolist(), ends.tolist())]
-        numbers = dict.fromkeys(cells, hosts.NO_LIST)
-        for cell in numbers:
+        numbers = self._list_numbers
+        for cell in dict.fromkeys(filterfalse(numbers.__contains__, cells)):
             try:
                 numbers[cell] = self._ledger.hosts.number(text_of(cell))
             except values.Unreadable:
                 wrong = rows[[one == cell for one in cells]]
                 self.table.refuse(block, self._names["hosts"], wrong)
                 damaged[wrong] = True
-        return np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells))
+        return np.fromiter(map(numbers.get, cells, repeat(hosts.NO_LIST)), np.int32, len(cells))
 
     def _rows(self, keyed: _Keyed) -> Rows:
         block, rows, keys, times = keyed
