@@ -28,14 +28,21 @@ static int choose_sensor(struct job *job, const char *name)
 	for (const struct sensor_ops *const *at = sensors; *at; at++) {
 		const struct sensor_ops *sensor = *at;
 
-		if ((name && !sysfs_streq(name, sensor->name)) ||
-		    (sensor->is_ready && !sensor->is_ready()))
+		if (name && !sysfs_streq(name, sensor->name))
 			continue;
+		if (sensor->is_ready && !sensor->is_ready()) {
+			if (!name)
+				continue;
+			return refuse(
+				EINVAL,
+				"the %s sensor has no events; write pmu_events, or use pagetable\n",
+				sensor->name);
+		}
 		timing_of(job)->sensor = sensor;
 		WRITE_ONCE(job->sensor_name, sensor->name);
 		return 0;
 	}
-	return refuse(EINVAL, "sensor takes pagetable, or pmu once pmu_events is written\n");
+	return refuse(EINVAL, "sensor takes pmu or pagetable\n");
 }
 
 static ssize_t job_sensor_show(struct config_item *item, char *page)
