@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tieremu.survey import nodes
+from tieremu.survey import nodes, sorted_file
 
 GIB = 1 << 30
 HEADER = "JobID|State|Start|ElapsedRaw|NNodes|NTasks|MaxRSS|NodeList\n"
@@ -101,6 +101,8 @@ def test_any_schedule_gives_the_plain_sum_and_saves_no_more_than_is_installed(
     survey, monkeypatch, seed
 ):
     monkeypatch.setattr(nodes, "STRETCH_CELLS", 16)
+    for name, records in (("RUN", 9), ("BATCH", 8), ("STRIDE", 2)):
+        monkeypatch.setattr(sorted_file, name, records)
     draw, text = random.Random(seed), HEADER
     held = [[0] * 6 for _ in range(400)]
     for number in range(1, 60):

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,6 +41,11 @@ class Cluster(NamedTuple):
     is_exclusive: bool = False
     # Whether MaxRSS takes in page cache. None if the user has not said.
     counts_cache: bool | None = None
+
+    @property
+    def memories(self) -> list[float]:
+        """Each size once, rising. With none given, a node has no bound."""
+        return sorted(set(self.memory.values())) or [math.inf]
 
     def memory_of(self, partition: str) -> float | None:
         sizes = {size for name, size in self.memory.items() if is_named(partition, name)}

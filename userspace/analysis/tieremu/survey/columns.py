@@ -8,57 +8,31 @@ digits. The weights of a shape are found by trying it on the function that reads
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tieremu.survey.records import Array
 from tieremu.survey.values import Unreadable
 
-Array = NDArray[Any]
 Parse = Callable[[str], "float | None"]
 
-# The most of a cell that is read. A block ends in as many spare bytes.
+# Cells are hashed so many bytes at a time, so a column's width is a multiple of it.
+WORD = 8
+# The most of a cell that is read.
 WIDTH_MAX = 256
 BAD = -1
 # Stands for a delimiter within a quoted cell.
-QUOTED_COMMA = b"\x1f"
+QUOTED_COMMA = "\x1f"
 
-_WORD = 8
-_SPACES = np.uint64(0x2020202020202020)
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WORD + 1)], np.uint64)
-_MIXERS = np.random.default_rng(0).integers(1 << 63, size=WIDTH_MAX // _WORD + 1, dtype=np.uint64)
+_MIXERS = np.random.default_rng(0).integers(1 << 63, size=WIDTH_MAX // WORD + 1, dtype=np.uint64)
 _MIXERS |= np.uint64(1)
 
 
-def text_of(cell: bytes) -> str:
-    return cell.replace(QUOTED_COMMA, b",").decode(errors="replace").strip('\0 \t"')
-
-
-class Cells(NamedTuple):
-    data: bytes
-    starts: Array
-    ends: Array
-
-    def text(self, row: int) -> str:
-        return text_of(self.data[self.starts[row] : self.ends[row]])
-
-    def words(self, width: int) -> Array:
-        """A row for each cell: its first bytes, and then zeros."""
-        anywhere: Array = np.ndarray(len(self.data) - _WORD + 1, "<u8", self.data, strides=(1,))
-        starts = self.starts.copy()
-        # In a wide column, the padding must not take the place of the value.
-        long = np.flatnonzero(self.ends - starts > width)
-        while len(long := long[anywhere[starts[long]] == _SPACES]):
-            starts[long] += _WORD
-            long = long[self.ends[long] - starts[long] > width]
-        lengths = self.ends - starts
-        places = range(0, min(int(lengths.max(initial=1)), width), _WORD)
-        words = np.empty((len(lengths), len(places)), "<u8")
-        for word, place in enumerate(places):
-            kept = _LOW_BYTES.take(lengths - place, mode="clip")
-            np.bitwise_and(anywhere[starts + place], kept, out=words[:, word])
-        return words
+def text_of(cell: str) -> str:
+    """Takes it bytewise."""
+    text = cell.encode("latin-1").decode(errors="replace")
+    return text.replace(QUOTED_COMMA, ",").strip('\0 \t"')
 
 
 def _hashes(words: Array) -> Array:
@@ -85,12 +59,15 @@ class Column:
         parse: Parse,
         kind: Callable[[str], int] = lambda _: 0,
         *,
-        width: int = 32,
+        width: int = 64,
         digits: bool = True,
         whole: bool = False,
     ) -> None:
-        """Without `digits`, each text is a shape of its own. `whole` keeps all 63 bits."""
-        self.parse, self._kind, self._width, self._digits = parse, kind, width, digits
+        """Without `digits`, each text is a shape of its own. `whole` keeps all 63 bits.
+
+        The cells of a column of `width` 0 are texts of any length, which its owner reads itself.
+        """
+        self.parse, self._kind, self.width, self._digits = parse, kind, width, digits
         self._nothing = 0 if whole else np.nan
         # A row for each shape, in the order of their hashes. Nothing has the last hash.
         self._hashes = np.array([2**64 - 1], np.uint64)
@@ -105,17 +82,17 @@ class Column:
             return str(unreadable)
         return None
 
-    def _learn(self, shape: bytes) -> tuple[int, float, list[float]]:
+    def _learn(self, shape: str) -> tuple[int, float, list[float]]:
         weights: list[float] = [0] * self._weights.shape[1]
-        ones = shape.replace(b"0", b"1") if self._digits else shape
+        ones = shape.replace("0", "1") if self._digits else shape
         if self.problem(text_of(ones)):
             return BAD, self._nothing, weights
         base = self.parse(text_of(ones))
         if base is None:
             return 0, self._nothing, weights
         for place in range(min(len(weights), len(ones))):
-            if ones[place : place + 1] == b"1":
-                other = self.parse(text_of(ones[:place] + b"2" + ones[place + 1 :]))
+            if ones[place] == "1":
+                other = self.parse(text_of(ones[:place] + "2" + ones[place + 1 :]))
                 weights[place] = (other or 0) - base
         return self._kind(text_of(ones)), base - sum(weights), weights
 
@@ -126,7 +103,8 @@ class Column:
         if not len(unknown):
             return places
         new, first = np.unique(hashes[unknown], return_index=True)
-        kinds, bases, weights = zip(*(self._learn(shapes[row].tobytes()) for row in unknown[first]))
+        texts = (shapes[row].tobytes().decode("latin-1") for row in unknown[first])
+        kinds, bases, weights = zip(*map(self._learn, texts))
         before = self._hashes.searchsorted(new)
         self._hashes = np.insert(self._hashes, before, new)
         self._kinds = np.insert(self._kinds, before, kinds)
@@ -134,16 +112,15 @@ class Column:
         self._weights = np.insert(self._weights, before, weights, axis=0)
         return self._hashes.searchsorted(hashes)
 
-    def read(self, cells: Cells) -> Values:
-        words = cells.words(self._width)
+    def read(self, cells: Array) -> Values:
+        words = cells.view("<u8").reshape(-1, cells.itemsize // WORD)
         if not self._digits:
             places = self._places(words)
             return Values(self._bases.take(places), self._kinds.take(places))
         letters = words.view(np.uint8)
         digits = letters - np.uint8(ord("0"))
         digits *= digits < 10
-        letters -= digits
-        places = self._places(words)
+        places = self._places((letters - digits).view("<u8"))
         weights = np.ascontiguousarray(self._weights[:, : digits.shape[1]]).take(places, axis=0)
         sums = np.einsum("ij,ij->i", weights, digits.astype(weights.dtype))
         return Values(sums + self._bases.take(places), self._kinds.take(places))

@@ -6,7 +6,8 @@ from __future__ import annotations
 import numpy as np
 
 from tieremu.survey import values
-from tieremu.survey.columns import Array, Values
+from tieremu.survey.columns import Values
+from tieremu.survey.records import Array
 
 # What seconds() gives for a date that there is not, and for one that may be either of two.
 NO_DATE, AMBIGUOUS = -1, -2

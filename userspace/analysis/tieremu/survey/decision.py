@@ -11,7 +11,7 @@ import numpy as np
 from tieremu.survey.cluster import Cluster, Local
 from tieremu.survey.nodes import NodeUse, kept
 from tieremu.survey.slowdown import Curve, Slowdown
-from tieremu.survey.use import JUDGED, Judged
+from tieremu.survey.tally import JudgedJobs
 
 _SHARES = (0.125, 0.25, 0.5, 0.75)
 
@@ -28,11 +28,11 @@ class Option(NamedTuple):
     slowdowns: list[Slowdown]
 
 
-def default_sizes(judged: Judged, cluster: Cluster) -> list[Local]:
+def default_sizes(judged: JudgedJobs, cluster: Cluster) -> list[Local]:
     sizes = set(cluster.memory.values())
     if len(sizes) > 1:
         return [Local(share, True) for share in _SHARES]
-    top = sizes.pop() if sizes else 2 ** np.ceil(np.log2(np.nanmax(judged.need)))
+    top = sizes.pop() if sizes else 2 ** np.ceil(np.log2(judged.need.max()))
     return [Local(float(share * top), False) for share in _SHARES]
 
 
@@ -45,11 +45,10 @@ def dram(local: Local, cluster: Cluster, use: NodeUse) -> float | None:
 
 
 def options(
-    sizes: list[Local], judged: Judged, cluster: Cluster, use: NodeUse, curves: list[Curve]
+    sizes: list[Local], judged: JudgedJobs, cluster: Cluster, use: NodeUse, curves: list[Curve]
 ) -> Iterator[Option]:
-    known = judged.reason == JUDGED
-    peaks, memory, hours = use.peaks[known], judged.node_memory[known], judged.node_hours[known]
-    installed, has_times = dram(Local(1, True), cluster, use), (use.placed & known).any()
+    peaks, memory, hours = use.peaks, judged.node_memory, judged.node_hours
+    installed, has_times = dram(Local(1, True), cluster, use), use.has_memory
     for local, least, most in zip(sizes, use.low.tolist(), use.high.tolist()):
         own = kept(local, memory) if local.is_share else local.amount
         fits, left = peaks <= own, dram(local, cluster, use)
@@ -60,7 +59,7 @@ def options(
         yield Option(
             local,
             float(fits.mean()),
-            float(hours[fits].sum() / hours.sum()) if hours.any() else None,
+            float(hours.sum(where=fits) / hours.sum()) if hours.any() else None,
             high if has_times else None,
             None if given_up is None else given_up - high,
             low if has_times else None,

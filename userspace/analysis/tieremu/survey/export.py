@@ -14,15 +14,14 @@ import numpy as np
 from tieremu.survey import jobs as flags
 from tieremu.survey import use, values
 from tieremu.survey.cluster import Cluster
-from tieremu.survey.columns import Array
 from tieremu.survey.decision import Option
 from tieremu.survey.findings import Findings
-from tieremu.survey.load import Records
+from tieremu.survey.ledger import Ledger
+from tieremu.survey.records import Array
 from tieremu.survey.system import System
 from tieremu.survey.use import Spread
 
 SCHEMA = 1
-_CSV_ROWS = 1 << 16
 
 
 def _whole(amount: float | None) -> int | None:
@@ -63,7 +62,7 @@ def _option(option: Option) -> dict[str, Any]:
 
 
 def write_json(found: Findings, out: TextIO) -> None:
-    ledger, _, samples, log = found.records
+    ledger, samples, log = found.inputs
     result = {
         "schema": SCHEMA,
         "jobs": found.jobs,
@@ -78,7 +77,7 @@ def write_json(found: Findings, out: TextIO) -> None:
         "job_rows": ledger.job_rows,
         "array_job_rows": ledger.array_job_rows,
         "step_rows": ledger.step_rows,
-        "repeated_rows": ledger.repeated_rows,
+        "repeated_rows": found.repeated_rows,
         "mended_rows": log.mended,
         "stray_lines": log.strays,
         "skipped": log.bad,
@@ -108,17 +107,13 @@ def _cells(column: Array, form: str) -> Iterator[str]:
     return ("" if math.isnan(value) else format(value, form) for value in column.tolist())
 
 
-def write_csv(records: Records, cluster: Cluster, out: TextIO) -> None:
+def write_csv(ledger: Ledger, cluster: Cluster, out: TextIO) -> None:
     """A row for each job. No cell is a user's text."""
     writer = csv.writer(out, lineterminator="\n")
     names = "job state oom nodes start_s elapsed_s max_rss_bytes need_bytes utilisation imbalance"
     writer.writerow([*names.split(), "unjudged"])
-    if records.jobs is None:
-        return
-    order = np.argsort(records.jobs.key, kind="stable")
-    for first in range(0, len(order), _CSV_ROWS):
-        jobs = records.jobs.pick(order[first : first + _CSV_ROWS])
-        judged = use.judge(jobs, records.ledger.partitions, cluster)
+    for jobs, _ in ledger.batches() if ledger.jobs.length else ():
+        judged = use.judge(jobs, ledger.partitions, cluster)
         if cluster.counts_cache:
             judged.need[:] = np.nan
         whole = (jobs.nodes, jobs.start, jobs.elapsed, jobs.max_rss, judged.need)
@@ -128,7 +123,7 @@ def write_csv(records: Records, cluster: Cluster, out: TextIO) -> None:
                 (state and values.STATES[int(state)] for state in _cells(jobs.state, ".0f")),
                 jobs.has(flags.OOM).astype(int).tolist(),
                 *(_cells(column, ".0f") for column in whole),
-                _cells(judged.utilisation, ".6g"),
+                _cells(judged.need / judged.node_memory, ".6g"),
                 _cells(np.where(judged.reason == use.JUDGED, jobs.imbalance, np.nan), ".6g"),
                 map([*use.REASONS, ""].__getitem__, judged.reason.tolist()),
             )

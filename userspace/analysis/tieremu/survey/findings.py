@@ -10,15 +10,14 @@ import numpy as np
 from tieremu.messages import UsageError
 from tieremu.report import words
 from tieremu.survey import decision, system, use
-from tieremu.survey import jobs as flags
 from tieremu.survey.cluster import OTHERS, Cluster, Local, is_named
 from tieremu.survey.decision import Option
-from tieremu.survey.jobs import Jobs
-from tieremu.survey.load import Records
+from tieremu.survey.load import Inputs
 from tieremu.survey.nodes import NodeUse
 from tieremu.survey.slowdown import Curve
 from tieremu.survey.system import System
-from tieremu.survey.use import Judged, Spread
+from tieremu.survey.tally import JudgedJobs, Tally
+from tieremu.survey.use import Spread
 from tieremu.survey.values import STATES
 
 _WORTH_A_NOTE = 0.01
@@ -34,10 +33,12 @@ _MAYBE_CACHE = (
 
 @dataclass
 class Findings:
-    records: Records
+    inputs: Inputs
     counts_cache: bool | None
     jobs: int = 0
     judged: int = 0
+    # Rows of a job that an earlier row had given.
+    repeated_rows: int = 0
     unjudged: dict[str, int] = field(default_factory=dict)
     states: dict[str, int] = field(default_factory=dict)
     node_hours: float | None = None
@@ -64,42 +65,39 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
-def _count(found: Findings, jobs: Jobs, judged: Judged) -> None:
-    found.jobs = len(jobs)
-    *unjudged, found.judged = np.bincount(judged.reason, minlength=use.JUDGED + 1).tolist()
+def _count(found: Findings, tally: Tally) -> None:
+    found.jobs = int(tally.by_reason.sum())
+    *unjudged, found.judged = tally.by_reason.sum(axis=1).tolist()
     found.unjudged = {name: count for name, count in zip(use.REASONS, unjudged) if count}
-    states = np.bincount(jobs.state[~np.isnan(jobs.state)].astype(np.int8)).tolist()
-    found.states = {name: count for name, count in zip(STATES, states) if count}
-    found.node_hours = float(judged.node_hours.sum()) or None
+    found.states = {name: count for name, count in zip(STATES, tally.by_state.tolist()) if count}
+    found.node_hours = tally.node_hours or None
     if found.node_hours:
-        lost = float(judged.node_hours[judged.reason != use.JUDGED].sum())
-        found.unjudged_share_of_node_hours = lost / found.node_hours
-    if (is_oom := jobs.has(flags.OOM)).any() or found.states:
-        found.oom_jobs = int(np.count_nonzero(is_oom))
+        found.unjudged_share_of_node_hours = tally.unjudged_node_hours / found.node_hours
+    if tally.oom_jobs or found.states:
+        found.oom_jobs = tally.oom_jobs
         if found.node_hours:
-            found.oom_share_of_node_hours = (
-                float(judged.node_hours[is_oom].sum()) / found.node_hours
-            )
-    found.jobs_with_rss = int(np.count_nonzero(jobs.max_rss >= 0))
-    found.sum_of_peaks = float(np.nansum(jobs.max_rss)) or None
-    found.requested_bytes = float(np.nansum(jobs.requested)) or None
+            found.oom_share_of_node_hours = tally.oom_node_hours / found.node_hours
+    found.repeated_rows = found.inputs.ledger.job_rows - tally.jobs_with_row
+    found.jobs_with_rss, found.unplaced = tally.jobs_with_rss, tally.unplaced
+    found.sum_of_peaks = tally.sum_of_peaks or None
+    found.requested_bytes = tally.requested_bytes or None
 
 
-def _needs(found: Findings, jobs: Jobs, judged: Judged) -> None:
-    found.need = use.spread(judged.need, judged.node_hours, use.NEED_EDGES)
-    found.utilisation = use.spread(judged.utilisation, judged.node_hours, use.USE_EDGES)
-    shares = (judged.need + np.fmax(jobs.wide_need, 0) * (jobs.nodes - 1)) / jobs.requested
-    if len(shares := shares[~np.isnan(shares)]):
-        found.median_share_of_request = float(np.median(shares))
+def _needs(found: Findings, judged: JudgedJobs) -> None:
+    hours = judged.node_hours
+    found.need = use.spread(judged.need, hours, use.NEED_EDGES)
+    found.utilisation = use.spread(judged.need / judged.node_memory, hours, use.USE_EDGES)
+    if len(shares := judged.share_of_request[~np.isnan(judged.share_of_request)]):
+        found.median_share_of_request = float(np.median(shares, overwrite_input=True))
 
 
 def _notes(found: Findings, cluster: Cluster) -> list[str]:
-    notes, log = [], found.records.log
+    notes, log = [], found.inputs.log
     if log.bad:
         notes.append(f"Values or rows that could not be read, and were skipped: {log.bad:,}.")
     if log.strays:
         notes.append(f"Lines that are no row, and were taken for parts of names: {log.strays:,}.")
-    if len(found.records.ledger.key_columns) > 1:
+    if len(found.inputs.ledger.key_columns) > 1:
         notes.append(
             "Some files were read by JobID, and some by JobIDRaw. Where they overlap, an array's "
             "tasks count twice."
@@ -109,7 +107,7 @@ def _notes(found: Findings, cluster: Cluster) -> list[str]:
             f"Jobs that cannot be judged had {words.share(lost)} of the node-hours. They add "
             "nothing to the pool, so it is too small here, and the saving too large."
         )
-    if repeated := found.records.ledger.repeated_rows:
+    if repeated := found.repeated_rows:
         notes.append(f"Rows that repeat a job, which counts once: {repeated:,}.")
     if found.judged and not cluster.memory:
         notes.append("Give --node-memory for the share of a node in use, and the DRAM saved.")
@@ -140,34 +138,29 @@ def _notes(found: Findings, cluster: Cluster) -> list[str]:
 
 
 def _decide(
-    found: Findings,
-    jobs: Jobs,
-    judged: Judged,
-    cluster: Cluster,
-    plan: tuple[list[Local], list[Curve]],
+    found: Findings, tally: Tally, cluster: Cluster, sizes: list[Local], curves: list[Curve]
 ) -> None:
-    sizes, curves = plan
-    sizes, ledger = sizes or decision.default_sizes(judged, cluster), found.records.ledger
-    nodes = NodeUse(jobs, judged, sizes, cluster.is_exclusive)
-    nodes.sweep(ledger.take_steps(), ledger.hosts)
+    judged = tally.judged
+    sizes = sizes or decision.default_sizes(judged, cluster)
+    # Eq. 1 takes every task to be as large as the largest, but a job did run on its node.
+    peaks = np.fmin(judged.need, judged.node_memory)
+    nodes = NodeUse(cluster, sizes, found.inputs.ledger.hosts, peaks)
+    nodes.sweep(tally.loads)
     found.may_share = nodes.may_share
     found.peak_nodes = None if nodes.may_share else nodes.nodes or None
     found.installed_bytes = decision.dram(Local(1, True), cluster, nodes)
-    is_judged = judged.reason == use.JUDGED
-    found.unplaced = int(np.count_nonzero(is_judged & ~nodes.placed & (jobs.elapsed != 0)))
     found.options = list(decision.options(sizes, judged, cluster, nodes, curves))
-    is_known = (is_judged & nodes.placed).any() and not cluster.counts_cache
+    is_known = nodes.has_memory and not cluster.counts_cache
     if found.installed_bytes and is_known and not found.system:
         found.system = nodes.system(found.installed_bytes)
 
 
-def _check_partitions(records: Records, jobs: Jobs, judged: Judged, cluster: Cluster) -> None:
-    names, warnings = [*records.ledger.partitions, OTHERS], records.log.warnings
-    places = np.nan_to_num(jobs.partition, nan=len(names) - 1).astype(np.int32)
+def _check_partitions(inputs: Inputs, tally: Tally, cluster: Cluster) -> None:
+    names, warnings = [*inputs.ledger.partitions, OTHERS], inputs.log.warnings
 
     def of(reason: str | None) -> list[str]:
-        which = judged.reason == (list(use.REASONS).index(reason) if reason else use.JUDGED)
-        return [names[place] for place in np.flatnonzero(np.bincount(places[which]))]
+        counts = tally.by_reason[list(use.REASONS).index(reason) if reason else use.JUDGED]
+        return [names[place] for place in np.flatnonzero(counts)]
 
     def listed(some: list[str]) -> str:
         return ", ".join(name or "jobs with no Partition" for name in some[:8])
@@ -183,20 +176,20 @@ def _check_partitions(records: Records, jobs: Jobs, judged: Judged, cluster: Clu
             raise UsageError(f"--nodes has no count for {listed(uncounted)}; add one")
 
 
-def find(records: Records, cluster: Cluster, sizes: list[Local], curves: list[Curve]) -> Findings:
-    found = Findings(records, cluster.counts_cache)
-    if records.samples.count:
-        found.system = system.sampled(records.samples)
-    if (jobs := records.jobs) is not None:
-        judged = use.judge(jobs, records.ledger.partitions, cluster)
-        _count(found, jobs, judged)
-        imbalance = np.where(judged.reason == use.JUDGED, jobs.imbalance, np.nan)
-        found.imbalance = use.spread(imbalance, judged.node_hours, use.IMBALANCE_EDGES)
+def find(inputs: Inputs, cluster: Cluster, sizes: list[Local], curves: list[Curve]) -> Findings:
+    found = Findings(inputs, cluster.counts_cache)
+    if inputs.samples.count:
+        found.system = system.sampled(inputs.samples)
+    if inputs.ledger.jobs.length:
+        tally = Tally(inputs.ledger, cluster)
+        _count(found, tally)
+        judged = tally.judged
+        found.imbalance = use.spread(judged.imbalance, judged.node_hours, use.IMBALANCE_EDGES)
         if not cluster.counts_cache:
-            _needs(found, jobs, judged)
-        _check_partitions(records, jobs, judged, cluster)
+            _needs(found, judged)
+        _check_partitions(inputs, tally, cluster)
         if found.judged:
-            _decide(found, jobs, judged, cluster, (sizes, curves))
+            _decide(found, tally, cluster, sizes, curves)
     found.notes = _notes(found, cluster)
     if any(curve.has_gaps for curve in curves):
         found.notes.insert(0, "The study's runs whose latency was not emulated are left out.")

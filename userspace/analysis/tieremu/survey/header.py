@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from typing import NamedTuple
 
 from tieremu.formats.text import SEPARATORS, column_name
+from tieremu.survey.source import bytewise
 
 TITLE_LINES = 20
 # The columns by which a header is known: sacct's, and LDMS's.
@@ -31,6 +31,10 @@ class Header(NamedTuple):
     # Its own line, and the last line before the rows. Both are 0 if the file has no header.
     line: int = 0
     last_line: int = 0
+
+    def is_repeated_by(self, line: str) -> bool:
+        """Where files were joined, the header comes again."""
+        return column_name(re.sub(r"\([^)]*\)|\.value|[^ -~]", "", line)) == "".join(self.names)
 
 
 def name_of(heading: str) -> str:
@@ -58,7 +62,7 @@ def _in_line(line: str, following: str, number: int) -> Header | None:
 
 
 def find(head: str) -> Header | None:
-    lines = head.split("\n", TITLE_LINES + 1)[: TITLE_LINES + 1]
+    lines = bytewise(head).split("\n", TITLE_LINES + 1)[: TITLE_LINES + 1]
     found = (
         _in_line(line, following, number)
         for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""]), 1)
@@ -70,11 +74,13 @@ def find(head: str) -> Header | None:
 def given(columns: list[str], head: str, delimiter: str | None) -> Header | None:
     """None if the rows do not have that many cells."""
     names = [name_of(column) for column in columns]
-    lines = [line for line in head.split("\n", 100)[:100] if line.strip(SEPARATORS + ' "')]
+    lines = [
+        line for line in bytewise(head).split("\n", 100)[:100] if line.strip(SEPARATORS + ' "')
+    ]
     lines = [line for line in lines if not line.lstrip(' "').startswith("#")] or lines
     runs = Counter(re.findall(r"[^\w\s.:+=\"-]+", "\n".join(lines), re.ASCII))
-    # The head has a character for each byte, and the file may be in UTF-8 or in Latin-1.
-    typed = [os.fsencode(delimiter).decode("latin-1"), delimiter] if delimiter else []
+    # The file may be in UTF-8 or in Latin-1.
+    typed = [bytewise(delimiter), delimiter] if delimiter else []
     for mark in typed or [*"|\t;,", *(run for run, _ in runs.most_common(1))]:
         for extra in (0, 1):
             rows = [line for line in lines if line.count(mark) == len(names) - 1 + extra]

@@ -11,10 +11,12 @@ from math import prod
 
 import numpy as np
 
-from tieremu.survey.columns import Array
+from tieremu.survey.records import Array
 from tieremu.survey.values import Unreadable
 
 NO_LIST = -1
+# So many lists are remembered. One that comes again after that gets another number.
+LISTS_KNOWN = 1 << 17
 _NODES_MAX = 1 << 20
 _RANGES = r"\[\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*\]"
 _PATTERN = re.compile(rf"(?:[\w.-]|{_RANGES})+", re.ASCII)
@@ -38,13 +40,6 @@ def patterns(text: str) -> list[str]:
     if ",".join(found) != text or not is_rising or count > _NODES_MAX:
         raise Unreadable(_NO_LIST)
     return found
-
-
-def spans(starts: Array, counts: Array) -> Array:
-    """The numbers from each start on, so many of each, joined."""
-    ends = np.cumsum(counts)
-    joined: Array = np.arange(counts.sum()) + np.repeat(starts - ends + counts, counts)
-    return joined
 
 
 class Hosts:
@@ -78,14 +73,20 @@ class Hosts:
     def number(self, text: str) -> int:
         if (known := self._lists.get(text)) is None:
             found = patterns(text)
+            if len(self._lists) > LISTS_KNOWN:
+                self._lists.clear()
             known = self._lists[text] = len(self._starts) - 1 if found else NO_LIST
             for pattern in found:
                 self._add(pattern)
             self._starts.extend([len(self._members)] if found else [])
         return known
 
-    def members(self, lists: Array, only_first: Array) -> tuple[Array, Array]:
-        """Returns the nodes of these lists, joined, and how many each gave."""
+    @property
+    def members(self) -> Array:
+        """The nodes of all the lists, joined."""
+        return np.frombuffer(self._members, np.int32)
+
+    def places(self, lists: Array) -> tuple[Array, Array]:
+        """Where each starts among the members, and its length."""
         starts = np.frombuffer(self._starts, np.int64)
-        counts = np.where(only_first, 1, starts[lists + 1] - starts[lists])
-        return np.frombuffer(self._members, np.int32)[spans(starts[lists], counts)], counts
+        return starts[lists], starts[lists + 1] - starts[lists]

@@ -13,7 +13,7 @@ from tieremu.messages import Failure
 from tieremu.survey import header as headers
 from tieremu.survey import ldms, sacct, sacct_json
 from tieremu.survey.header import Header
-from tieremu.survey.jobs import Jobs, Ledger
+from tieremu.survey.ledger import Ledger
 from tieremu.survey.source import Log, Source, opened
 
 
@@ -24,9 +24,8 @@ class Form(NamedTuple):
     delimiter: str | None
 
 
-class Records(NamedTuple):
+class Inputs(NamedTuple):
     ledger: Ledger
-    jobs: Jobs | None
     samples: ldms.Samples
     log: Log
 
@@ -66,7 +65,7 @@ def _header(source: Source, form: Form, paths: list[str]) -> Header:
     )
 
 
-def load(paths: list[str], form: Form, ledger: Ledger, log: Log) -> Records:
+def load(paths: list[str], form: Form, ledger: Ledger, log: Log) -> Inputs:
     # Once glibc has freed this much, it keeps the arrays of one block for the next. To fault
     # them in afresh each time takes half as long as the work.
     np.empty(31 << 20, np.uint8)
@@ -79,10 +78,9 @@ def load(paths: list[str], form: Form, ledger: Ledger, log: Log) -> Records:
                 ldms.read(source, header, samples)
             else:
                 sacct.read(source, header, ledger)
-    jobs = ledger.close()
-    if jobs is None and not samples.count:
+    if not ledger.jobs.length and not samples.count:
         raise Failure(
             f"{paths[0]}{' and the others' * (len(paths) > 1)}: no job and no sample; "
             "sacct needs --allusers and --starttime to give more than your own of today"
         )
-    return Records(ledger, jobs, samples, log)
+    return Inputs(ledger, samples, log)

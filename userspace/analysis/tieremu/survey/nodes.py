@@ -3,68 +3,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from tieremu.survey import loads as placing
-from tieremu.survey.cluster import Local
-from tieremu.survey.columns import Array
+from tieremu.survey.cluster import Cluster, Local
 from tieremu.survey.hosts import NO_LIST, Hosts
-from tieremu.survey.jobs import Jobs, Steps
 from tieremu.survey.ldms import HOUR
-from tieremu.survey.loads import Cells, Loads, StepsOfJobs
+from tieremu.survey.levels import Levels
+from tieremu.survey.loads import HOLD, SOME, Loads
+from tieremu.survey.records import Array, joined
+from tieremu.survey.sorted_file import SortedFile, ranges
 from tieremu.survey.system import System
-from tieremu.survey.use import JUDGED, Judged
 
-# A stretch takes in new jobs of about so many loads on nodes.
-STRETCH_CELLS = 1 << 17
+# A stretch takes in new loads on about so many nodes, or more if many loads go on from the last.
+STRETCH_CELLS = 1 << 16
 
 
 def kept(local: Local, memory: Array) -> Array:
     return memory * local.amount if local.is_share else np.minimum(memory, local.amount)
-
-
-class _Levels:
-    """What each node holds after each change, by node and then by time."""
-
-    def __init__(self, loads: Loads, cells: Cells, times: Array, memory: Array) -> None:
-        self._count, self._loads, self._cells = len(times), loads, cells
-        # Where one load ends as another starts, the end comes first.
-        ends, starts = (2 * times.searchsorted(one)[cells.load] for one in (loads.end, loads.start))
-        moments = np.concatenate([ends, starts + 1])
-        keys = np.tile(cells.node, 2) * (2 * len(times)) + moments
-        self._order = np.argsort(keys, kind="stable")
-        cell, moments = self._order % max(len(cells.load), 1), moments[self._order]
-        load = cells.load[cell]
-        self._moment, self._weight = moments >> 1, cells.weight[cell]
-        # Jobs of two partitions may share a node.
-        firsts = np.flatnonzero(np.diff(cells.node[cell], prepend=-1))
-        self.memory = np.fmax.reduceat(memory[loads.job[load]], firsts).repeat(
-            np.diff(firsts, append=len(cell))
-        )
-        self.level = np.cumsum(loads.amount[load] * (2 * (moments & 1) - 1))
-        self.used: Array = np.fmin(self.level, self.memory)
-
-    def total(self, amounts: Array) -> Array:
-        """Over all nodes, at each moment. An empty node's amount must be 0."""
-        changes = np.diff(amounts * self._weight, prepend=0)
-        return np.cumsum(np.bincount(self._moment, changes, self._count))
-
-    def beyond(self, local: Local) -> Array:
-        return self.total(np.fmax(self.used - kept(local, self.memory), 0))
-
-    def raise_peaks(self, peaks: Array) -> None:
-        """To the most that any of a job's nodes held while it had memory there."""
-        places = np.empty_like(self._order)
-        places[self._order] = np.arange(len(places))
-        ends, starts = np.split(places, 2)
-        by_start = np.argsort(starts)
-        bounds = np.column_stack([starts[by_start], ends[by_start]]).ravel()
-        most = np.maximum.reduceat(self.used, bounds)[::2]
-        job = self._loads.job[self._cells.load[by_start]]
-        higher = most > peaks[job]
-        np.maximum.at(peaks, job[higher], most[higher])
 
 
 def _packed(total: Array, memory: float, local: Local) -> Array:
@@ -77,109 +35,116 @@ def _packed(total: Array, memory: float, local: Local) -> Array:
     return packed
 
 
+def _cost(loads: Loads) -> Array:
+    return np.where(loads.hosts == NO_LIST, 1, loads.nodes.astype(np.int64))
+
+
+def _stretches(loads: SortedFile[Loads]) -> Iterator[Loads]:
+    """The loads of each, cut at its two ends."""
+    bounds, running = ranges(*loads.samples()), loads.between(0, 0)
+    for low, high in bounds:
+        new, done = loads.between(low, high), 0
+        sums = _cost(new).cumsum()
+        while done < len(new):
+            room = sums[done] + max(STRETCH_CELLS, 4 * _cost(running).sum())
+            last = new.start[sums.searchsorted(room, "right") - 1]
+            more = int(new.start.searchsorted(last, "right"))
+            since, until = new.start[done], new.start[more] if more < len(new) else high
+            running = joined([running, new.pick(slice(done, more))])
+            start, end = np.maximum(running.start, since), np.minimum(running.end, until)
+            yield replace(running, start=start, end=end)
+            running, done = running.pick(np.flatnonzero(running.end > until)), more
+
+
 class NodeUse:
     """Each pool has a low end and a high one, which differ where the files do not say enough."""
 
-    def __init__(self, jobs: Jobs, judged: Judged, sizes: list[Local], exclusive: bool) -> None:
-        self._jobs, self._sizes, self._exclusive = jobs, sizes, exclusive
-        self._is_judged = judged.reason == JUDGED
-        self.placed = ~np.isnan(jobs.start) & (jobs.elapsed >= 1) & (jobs.nodes > 0)
-        self._memory = judged.node_memory
-        if np.isnan(self._memory).all():
-            self._memory = np.full(len(jobs), np.inf)
-        self._kinds = np.unique(self._memory[~np.isnan(self._memory)]).tolist()
-
+    def __init__(self, cluster: Cluster, sizes: list[Local], hosts: Hosts, peaks: Array) -> None:
+        """`peaks` start as the judged jobs' own needs, and rise with what shares their nodes."""
+        self._sizes, self._exclusive, self._hosts = sizes, cluster.is_exclusive, hosts
+        self._memories = np.array(cluster.memories)
+        self.peaks = peaks
         self.low, self.high = np.zeros(len(sizes)), np.zeros(len(sizes))
-        # Eq. 1 takes every task to be as large as the largest, but a job did run on its node.
-        self.peaks = np.minimum(judged.need, self._memory)
         # The most that were held at once: in all, and of each size of memory.
-        self.nodes, self.nodes_by_memory = 0.0, dict.fromkeys(self._kinds, 0.0)
+        self.nodes, self.nodes_by_memory = 0.0, dict.fromkeys(cluster.memories, 0.0)
         # Whether jobs ran side by side with no list to tell if they shared nodes.
         self.may_share = False
-        start = jobs.start[self.placed]
-        end = start + jobs.elapsed[self.placed]
-        self._span = (int(start.min()), int(np.ceil(end.max()))) if len(start) else (0, 0)
-        self._hours = np.arange(self._span[0] // HOUR * HOUR, self._span[1], HOUR)
-        self._areas = np.zeros(len(self._hours))
+        # Whether any judged job had times and nodes.
+        self.has_memory = False
+        # Of each stretch: its first second, its last, and the byte-seconds in each of its hours.
+        self._areas: list[tuple[int, int, Array]] = []
 
-    def _stretches(self, costs: Array) -> Iterator[tuple[Array, int, int]]:
-        """The jobs that ran in each, and its two ends."""
-        jobs = self._jobs
-        order = np.flatnonzero(self.placed)
-        order = order[np.argsort(jobs.start[order], kind="stable")]
-        starts, sums = jobs.start[order], np.cumsum(costs[order])
-        running, done = order[:0], 0
-        while done < len(order):
-            room = sums[done] + max(STRETCH_CELLS, costs[running].sum())
-            more = int(starts.searchsorted(starts[sums.searchsorted(room, "right") - 1], "right"))
-            until = int(starts[more]) if more < len(order) else self._span[1]
-            running = np.sort(np.append(running, order[done:more]))
-            yield running, int(starts[done]), until
-            running, done = running[jobs.start[running] + jobs.elapsed[running] > until], more
-
-    def _count_nodes(self, holds: Loads, level: Callable[[Loads], _Levels], times: Array) -> Array:
+    def _count_nodes(self, holds: Loads, moments: int) -> Array:
         """Returns the moments at which jobs may have shared nodes unseen."""
 
         def running(amounts: Array) -> Array:
-            starts, ends = (times.searchsorted(one) for one in (holds.start, holds.end))
-            return np.cumsum(np.bincount(starts, amounts, len(times))) - np.cumsum(
-                np.bincount(ends, amounts, len(times))
-            )
+            starts, ends = (np.bincount(one, amounts, moments) for one in (holds.start, holds.end))
+            return np.cumsum(starts - ends)
 
-        is_loose, memory = holds.hosts == NO_LIST, self._memory[holds.job]
-        named = level(holds.pick(~is_loose))
-        every = named.total(named.level > 0) + running(holds.nodes * is_loose)
+        is_loose = holds.hosts == NO_LIST
+        named = None if is_loose.all() else Levels(holds.pick(~is_loose), self._hosts, moments)
+        every = np.zeros(moments)
+        # Size -1 is for jobs whose nodes' memory was not given.
+        sizes = np.append(np.arange(len(self._memories)), -1)
+        for size in np.unique(holds.size).tolist():
+            held = running(holds.nodes * (is_loose & (holds.size == size)))
+            if named:
+                held += named.total((named.level > 0) & named.of_size(sizes == size))
+            every += held
+            if size >= 0:
+                memory = float(self._memories[size])
+                self.nodes_by_memory[memory] = max(self.nodes_by_memory[memory], float(held.max()))
         self.nodes = max(self.nodes, float(every.max()))
-        for kind in self._kinds:
-            held = named.total((named.level > 0) & (named.memory == kind))
-            held = held + running(holds.nodes * (is_loose & (memory == kind)))
-            self.nodes_by_memory[kind] = max(self.nodes_by_memory[kind], float(held.max()))
         doubted: Array = (running(is_loose) > 0) & (running(holds.amount) > 1)
         return doubted & (not self._exclusive)
 
     def _add_hours(self, times: Array, used: Array) -> None:
-        first, end = self._hours.searchsorted([times[0] - HOUR + 1, times[-1]])
         areas = np.append(0, np.cumsum(used[:-1] * np.diff(times)))
-        edges = np.append(self._hours[first:end], times[-1])
-        self._areas[first:end] += np.diff(np.interp(edges, times, areas))
+        edges = np.append(np.arange(times[0] // HOUR * HOUR, times[-1], HOUR), times[-1])
+        self._areas.append((int(times[0]), int(times[-1]), np.diff(np.interp(edges, times, areas))))
 
-    def _take(self, holds: Loads, loads: Loads, hosts: Hosts) -> None:
-        times = np.unique(np.concatenate([holds.start, holds.end, loads.start, loads.end]))
+    def _beyond(self, levels: Levels, used: Array, local: Local) -> Array:
+        return levels.total(np.maximum(used - levels.of_size(kept(local, self._memories)), 0))
 
-        def level(some: Loads, apart: Array | None = None) -> _Levels:
-            apart = np.zeros(len(some.job), bool) if apart is None else apart
-            return _Levels(some, placing.cells(some, self._jobs, hosts, apart), times, self._memory)
-
-        doubted = self._count_nodes(holds, level, times)
+    def _take(self, loads: Loads) -> None:
+        times, places = np.unique(np.append(loads.start, loads.end), return_inverse=True)
+        loads.start, loads.end = np.split(places, 2)
+        doubted = self._count_nodes(loads.pick(np.flatnonzero(loads.kind == HOLD)), len(times))
         self.may_share |= bool(doubted.any())
-        if not len(loads.job):
+        if not len(loads := loads.pick(np.flatnonzero(loads.kind != HOLD))):
+            self._add_hours(times, np.zeros(len(times)))
             return
-        astray, stacked = placing.is_astray(loads, self._jobs), level(loads)
-        spread = level(loads, astray) if astray.any() else stacked
-        stacked.raise_peaks(self.peaks)
-        used = {kind: spread.total(spread.used * (spread.memory == kind)) for kind in self._kinds}
-        self._add_hours(times, np.sum(list(used.values()), axis=0))
+        self.has_memory = True
+
+        def filled(apart: bool) -> tuple[Levels, Array]:
+            levels = Levels(loads, self._hosts, len(times), apart)
+            return levels, np.minimum(levels.level, levels.of_size(self._memories))
+
+        stacked = filled(apart=False)
+        spread = levels, used = filled(apart=True) if (loads.kind == SOME).any() else stacked
+        stacked[0].raise_peaks(stacked[1], self.peaks)
+        totals = {
+            memory: levels.total(used * levels.of_size(self._memories == memory))
+            for memory in self.nodes_by_memory
+        }
+        self._add_hours(times, np.sum(list(totals.values()), axis=0))
         for place, local in enumerate(self._sizes):
-            high = stacked.beyond(local)
-            low = high if spread is stacked else np.minimum(high, spread.beyond(local))
+            high = self._beyond(*stacked, local)
+            low = high if used is stacked[1] else np.minimum(high, self._beyond(*spread, local))
             self.low[place] = max(self.low[place], low.max())
-            packed = sum(_packed(total[doubted], kind, local) for kind, total in used.items())
+            packed = sum(_packed(total[doubted], memory, local) for memory, total in totals.items())
             self.high[place] = max(self.high[place], high.max(), np.max(packed, initial=0))
 
-    def sweep(self, steps: Steps, hosts: Hosts) -> None:
-        jobs, of_jobs = self._jobs, StepsOfJobs(self._jobs, steps)
-        costs = np.where(jobs.hosts == NO_LIST, 1, jobs.nodes) * (of_jobs.counts + 1)
-        for running, since, until in self._stretches(costs):
-            both = [placing.holds(jobs, running), of_jobs.loads(running[self._is_judged[running]])]
-            for loads in both:
-                loads.start, loads.end = (
-                    one.clip(since, until) for one in (loads.start, loads.end)
-                )
-            holds, loads = (some.pick(some.start < some.end) for some in both)
-            self._take(holds, loads, hosts)
+    def sweep(self, loads: SortedFile[Loads]) -> None:
+        for stretch in _stretches(loads) if loads.length else ():
+            self._take(stretch)
 
     def system(self, installed: float) -> System:
-        first, last = self._span
-        seconds = np.diff(np.clip(np.append(self._hours, last), first, last))
-        mean = self._areas.sum() / (last - first) / installed
-        return System("jobs", float(mean), self._hours, self._areas / seconds / installed)
+        first, last = self._areas[0][0], self._areas[-1][1]
+        hours = np.arange(first // HOUR * HOUR, last, HOUR)
+        areas = np.zeros(len(hours))
+        for since, _, some in self._areas:
+            areas[since // HOUR - first // HOUR :][: len(some)] += some
+        seconds = np.diff(np.clip(np.append(hours, last), first, last))
+        mean = areas.sum() / (last - first) / installed
+        return System("jobs", float(mean), hours, areas / seconds / installed)

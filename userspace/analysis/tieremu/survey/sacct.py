@@ -10,11 +10,13 @@ import numpy as np
 
 from tieremu.formats.text import column_name
 from tieremu.survey import dates, hosts, values
-from tieremu.survey.columns import BAD, WIDTH_MAX, Array, Column, Values, text_of
+from tieremu.survey.columns import BAD, WIDTH_MAX, Column, Values, text_of
 from tieremu.survey.header import Header
-from tieremu.survey.jobs import Ledger, Rows
+from tieremu.survey.layouts import Block
+from tieremu.survey.ledger import Ledger, Rows
+from tieremu.survey.records import Array
 from tieremu.survey.source import Source
-from tieremu.survey.table import Block, Table
+from tieremu.survey.table import Table
 
 _LOST = {
     "max_rss": "no MaxRSS column, so no job's memory is known",
@@ -54,7 +56,7 @@ def _choices(ledger: Ledger, is_fixed: bool) -> dict[str, dict[str, Column]]:
         "start": {"Start": time},
         "elapsed": {"ElapsedRaw": Column(values.number), "Elapsed": Column(values.elapsed)},
         "end": {"End": time},
-        "hosts": {"NodeList": Column(lambda text: len(hosts.patterns(text)), digits=False)},
+        "hosts": {"NodeList": Column(lambda text: len(hosts.patterns(text)), width=0)},
         "partition": {"Partition": Column(ledger.partition, width=WIDTH_MAX, digits=False)},
         "request": {"ReqMem": Column(values.request, values.request_kind, digits=False)},
         "cpus": dict.fromkeys(("AllocCPUS", "NCPUS", "ReqCPUS"), count),
@@ -78,7 +80,7 @@ class _Reader:
         ledger.key_columns.add(self._names["key"])
         # The last job that had its whole number, and that as it was written.
         self._last_job = (0, "")
-        self._list_numbers: dict[bytes, int] = {}
+        self._list_numbers: dict[str, int] = {}
         self._last_key = -1
         self._step, self._columns = Column(values.step_number), columns
         self._day_first: bool | None = None
@@ -87,37 +89,39 @@ class _Reader:
 
     def _uncut(self, block: Block, rows: Array, keys: Values) -> Array:
         """A number that is cut before its dot is a step, if the job before it starts alike."""
-        table, cells = self.table, self.table.cells(block, self._names["key"], rows)
+
+        def text(row: int, name: str = self._names["key"]) -> str:
+            return self.table.text(block, name, rows[row])
+
         jobs = np.flatnonzero(keys.kinds <= values.ARRAY_JOB)
         cut = np.flatnonzero(keys.kinds == values.CUT)
-        owners = zip(*(table.texts(block, name, rows[cut]) for name in ("Partition", "User")))
-        for row, place, owner in zip(cut.tolist(), jobs.searchsorted(cut) - 1, owners):
+        for row, place in zip(cut.tolist(), jobs.searchsorted(cut) - 1):
             job = jobs[place] if place >= 0 else None
-            key, name = self._last_job if job is None else (keys.values[job], cells.text(job))
+            key, name = self._last_job if job is None else (keys.values[job], text(job))
             # Only a job's own row has a partition and a user.
-            if name.startswith(cells.text(row)[:-1]) and not any(owner):
+            if name.startswith(text(row)[:-1]) and not text(row, "Partition") + text(row, "User"):
                 keys.values[row], keys.kinds[row] = key, values.NAMELESS
         if len(jobs):
-            self._last_job = (keys.values[jobs[-1]], cells.text(jobs[-1]))
+            self._last_job = (keys.values[jobs[-1]], text(jobs[-1]))
         nameless = np.flatnonzero(keys.kinds == values.NAMELESS)
-        names = table.texts(block, "JobName", rows[nameless])
+        names = (text(row, "JobName") for row in nameless.tolist())
         keys.kinds[nameless] = [_STEP_NAMES.get(name, values.STEP) for name in names]
         is_cut: Array = keys.kinds == values.CUT
-        table.refuse(block, self._names["key"], rows[is_cut], "is cut off; run sacct with -P")
+        self.table.refuse(block, self._names["key"], rows[is_cut], "is cut off; run sacct with -P")
         return ~is_cut
 
     def _hosts(self, block: Block, rows: Array, damaged: Array) -> Array:
         """A list may be of any length, so each is read as a whole text."""
         if "hosts" not in self._names:
             return np.full(len(rows), hosts.NO_LIST)
-        data, starts, ends = self.table.cells(block, self._names["hosts"], rows)
-        cells = [data[start:end] for start, end in zip(starts.tolist(), ends.tolist())]
-        numbers = self._list_numbers
+        cells, numbers = self.table.cells(block, self._names["hosts"], rows), self._list_numbers
+        if len(numbers) > hosts.LISTS_KNOWN:
+            numbers.clear()
         for cell in dict.fromkeys(filterfalse(numbers.__contains__, cells)):
             try:
                 numbers[cell] = self._ledger.hosts.number(text_of(cell))
             except values.Unreadable:
-                wrong = rows[[one == cell for one in cells]]
+                wrong = rows[cells == cell]
                 self.table.refuse(block, self._names["hosts"], wrong)
                 damaged[wrong] = True
         return np.fromiter(map(numbers.get, cells, repeat(hosts.NO_LIST)), np.int32, len(cells))
@@ -221,8 +225,8 @@ class _Reader:
     def flush(self) -> None:
         for keyed in self._waiting:
             if (peak := self._ledger.add(self._rows(keyed))) is not None:
-                cells = self.table.cells(keyed.block, self._names["key"], keyed.rows)
-                self._ledger.peak_row = cells.text(peak)
+                row = keyed.rows[peak]
+                self._ledger.peak_row = self.table.text(keyed.block, self._names["key"], row)
         self._waiting.clear()
 
 

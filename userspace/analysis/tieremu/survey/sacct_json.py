@@ -13,7 +13,7 @@ import numpy as np
 
 from tieremu.survey import values
 from tieremu.survey.hosts import Hosts
-from tieremu.survey.jobs import Ledger, Rows
+from tieremu.survey.ledger import Ledger, Rows
 from tieremu.survey.source import BLOCK, Source
 
 _JOB_MAX = 64 << 20

@@ -11,7 +11,7 @@ from tieremu.intervals import Estimate
 from tieremu.messages import Failure, say
 from tieremu.report import from_study, model
 from tieremu.study import records
-from tieremu.survey.columns import Array
+from tieremu.survey.records import Array
 
 
 class Slowdown(NamedTuple):

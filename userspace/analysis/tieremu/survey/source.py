@@ -5,12 +5,12 @@ from __future__ import annotations
 
 import contextlib
 import gzip
-import io
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, cast
 
+from tieremu.formats.lines import decoded
 from tieremu.messages import Failure
 
 # Small enough for the arrays of one block to stay in the CPU's cache.
@@ -18,7 +18,11 @@ BLOCK = 1 << 20
 LINE_MAX = 1 << 20
 _NAMED_MAX = 10
 _GZIP = b"\x1f\x8b"
-_BOM = "\xef\xbb\xbf"
+
+
+def bytewise(text: str) -> str:
+    """With a character for each byte, since sacct measures its columns in bytes."""
+    return text.encode(errors="surrogateescape").decode("latin-1")
 
 
 @dataclass
@@ -35,8 +39,6 @@ class Log:
 
 @dataclass
 class Source:
-    """Its text has a character for each byte, since sacct measures its columns in bytes."""
-
     path: str
     log: Log
     file: IO[str]
@@ -63,8 +65,8 @@ class Source:
             self.warn(line, "it is no row, and is taken for a part of a name; check it")
         self.log.strays += 1
 
-    def blocks(self) -> Iterator[bytes]:
-        """Each is whole lines."""
+    def blocks(self) -> Iterator[str]:
+        """Each is whole lines, bytewise."""
         text = self.head
         while text:
             rest = self.file.readline(LINE_MAX)
@@ -72,7 +74,7 @@ class Source:
                 raise Failure(f"{self.path}: a line is over 1 MiB; give sacct's or LDMS's output")
             text += rest
             self.ended = text.endswith("\n")
-            yield (text if self.ended else text + "\n").encode("latin-1")
+            yield bytewise(text if self.ended else text + "\n")
             text = self.file.read(BLOCK)
 
 
@@ -83,8 +85,8 @@ def opened(path: str, log: Log) -> Iterator[Source]:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as raw:
             packed = raw.peek(2)[:2] == _GZIP
             stream = cast("IO[bytes]", gzip.open(raw)) if packed else raw  # noqa: SIM115
-            file = io.TextIOWrapper(stream, "latin-1")
-            head = file.read(BLOCK).removeprefix(_BOM)
+            file = decoded(stream, "surrogateescape")
+            head = file.read(BLOCK)
             if "\0" in head:
                 raise Failure(f"{path}: not UTF-8 text or gzip; unpack it, or save it in UTF-8")
             if not head.strip():

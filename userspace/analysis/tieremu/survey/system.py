@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tieremu.survey.columns import Array
 from tieremu.survey.ldms import HOUR, Samples
+from tieremu.survey.records import Array
 
 
 class System(NamedTuple):

@@ -42,7 +42,7 @@ def use_sentences(found: Findings) -> Iterator[str]:
         lost = found.oom_share_of_node_hours
         by_hours = f", with {words.share(lost)} of the node-hours" if lost else ""
         yield f"Out of memory: {found.oom_jobs:,}, or {rate} in 10,000 jobs{by_hours}."
-    if peak := found.records.ledger.peak_rss:
+    if peak := found.inputs.ledger.peak_rss:
         cache = ", page cache included" * bool(found.counts_cache)
         yield f"The largest task held {words.size(peak)}{cache}."
     spread, show = (

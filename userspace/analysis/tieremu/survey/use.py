@@ -9,8 +9,8 @@ import numpy as np
 
 from tieremu.survey import jobs as flags
 from tieremu.survey.cluster import OTHERS, Cluster
-from tieremu.survey.columns import Array
 from tieremu.survey.jobs import Jobs
+from tieremu.survey.records import Array
 from tieremu.survey.values import STATES
 
 # Why a job is not judged. It has the first that applies. The keys are a public interface.
@@ -54,11 +54,6 @@ class Judged(NamedTuple):
     # 0 where the nodes or the time are not known.
     node_hours: Array
 
-    @property
-    def utilisation(self) -> Array:
-        found: Array = self.need / self.node_memory
-        return found
-
 
 def _node_memory(jobs: Jobs, partitions: dict[str, int], cluster: Cluster) -> Array:
     sizes = [cluster.memory_of(name) or np.nan for name in (*partitions, OTHERS)]
@@ -88,7 +83,8 @@ def spread(quantity: Array, node_hours: Array, edges: list[float]) -> Spread | N
     known = ~np.isnan(quantity)
     if not known.any():
         return None
-    quantity, node_hours = quantity[known], node_hours[known]
+    if not known.all():
+        quantity, node_hours = quantity[known], node_hours[known]
     bins = sum((quantity > edge).view(np.int8) for edge in edges)
     hours = node_hours.sum()
     by_hours = np.bincount(bins, node_hours, len(edges) + 1)

@@ -6,7 +6,9 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import tempfile
 from functools import partial
+from typing import IO
 
 from tieremu.messages import ArgumentParser, Failure, UsageError, say
 from tieremu.report import export as text
@@ -19,6 +21,7 @@ SACCT = (
     "JobID,Partition,State,Start,ElapsedRaw,NNodes,NTasks,MaxRSS,AveRSS,ReqMem,AllocCPUS,NodeList"
 )
 PAGE_FILE = "survey.html"
+_SCRATCH_IN_MEMORY = 32 << 20
 _ABOUT = f"""\
 Says how a cluster's jobs use memory, and what a pool would save. A FILE is the output of sacct,
 or LDMS's meminfo CSV, or - for standard input, and may be in gzip. The best input comes from:
@@ -69,10 +72,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse(argv)
 
 
-def _survey(args: argparse.Namespace, site: Cluster, page: str | None) -> None:
+def _survey(args: argparse.Namespace, site: Cluster, page: str | None, scratch: IO[bytes]) -> None:
     try:
         from tieremu.survey import export, findings, load, slowdown, tables
-        from tieremu.survey.jobs import Ledger
+        from tieremu.survey.ledger import Ledger
         from tieremu.survey.source import Log
     except ImportError as error:
         raise Failure(f"{sys.executable} lacks numpy ({error}); install python3-numpy") from error
@@ -85,15 +88,15 @@ def _survey(args: argparse.Namespace, site: Cluster, page: str | None) -> None:
     ]
     form = load.Form(args.columns and args.columns.strip(",").split(","), args.delimiter)
     paths = [path for path in args.files if path not in studies]
-    records = load.load(paths, form, Ledger(args.tasks_per_node), Log(args.skip_bad))
-    found = findings.find(records, site, args.local, curves)
-    for warning in records.log.warnings:
+    inputs = load.load(paths, form, Ledger(scratch, args.tasks_per_node), Log(args.skip_bad))
+    found = findings.find(inputs, site, args.local, curves)
+    for warning in inputs.log.warnings:
         say(warning)
 
     if args.json:
         export.write_json(found, sys.stdout)
     elif args.csv:
-        export.write_csv(records, site, sys.stdout)
+        export.write_csv(inputs.ledger, site, sys.stdout)
     else:
         for sentence in (*tables.use_sentences(found), *tables.pool_sentences(found), *found.notes):
             text.write_paragraph(sentence, sys.stdout, indent="")
@@ -128,4 +131,5 @@ def main(argv: list[str]) -> None:
     page = args.out and files.page_path(args.out, PAGE_FILE)
     if page:
         files.check_folder(os.path.dirname(page) or os.curdir, "--out")
-    _survey(args, site, page)
+    with tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as scratch:
+        _survey(args, site, page, scratch)
