@@ -84,12 +84,27 @@ static bool prefetch(struct caches *caches, uint32_t line, enum request request,
 	return true;
 }
 
+/* The page's own, or else the least recently used of its set. */
+static struct stream *stream_of(struct caches *caches, uint32_t page)
+{
+	struct stream *set = SET(caches->streams, STREAM_WAYS, page ^ page / STREAMS), found;
+	int way = 0;
+
+	while (way < STREAM_WAYS - 1 && set[way].last / PAGE_LINES != page)
+		way++;
+	found = set[way];
+	for (; way > 0; way--)
+		set[way] = set[way - 1];
+	*set = found;
+	return set;
+}
+
 /* Two neighbouring lines in turn start a stream, up or down. It ends with its physical page. */
 static void follow_stream(struct caches *caches, uint32_t line, enum request request, uint64_t now,
 			  __u64 *counts)
 {
 	uint32_t page = line / PAGE_LINES;
-	struct stream *stream = &caches->streams[(page ^ page / STREAMS) % STREAMS];
+	struct stream *stream = stream_of(caches, page);
 	int step = (int)line - (int)stream->last;
 	bool continues = stream->last / PAGE_LINES == page && abs(step) == 1;
 

@@ -11,6 +11,7 @@
 #define L2_WAYS 8
 #define L3_WAYS 16
 #define STREAMS 64
+#define STREAM_WAYS 4
 #define PREFETCHES_IN_FLIGHT 16
 
 struct stream {
