@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Real captures in $TIEREMU_CORPUS, against the answers in its README."""
 
+import csv
+import io
 import json
 import os
 import subprocess
@@ -155,6 +157,42 @@ def test_sacct(survey, name):
         assert job["state"] in answer["state"]
         assert int(job["nodes"]) == answer["nodes"]
         assert result["requested_bytes"] == answer["allocated_mem_mib"] << 20
+
+
+SITE = ("--node-memory", "256G", "--local", "50%")
+NO_HEADER = ("--columns", "JobID,State,NNodes,NTasks,MaxRSS,Elapsed")
+GIB = 1 << 30
+# Each file's delimiter, its flags, and the right figures.
+FAULTY = {
+    "sacct-batch-only-many-nodes.psv": ("|", SITE, {"pool_bytes": 1040 * GIB}),
+    "sacct-shared-node.psv": ("|", SITE, {"pool_bytes": 112 * GIB, "saved_bytes": 16 * GIB}),
+    "sacct-comment-lines.psv": ("|", (), {"jobs": 2}),
+    "sacct-unknown-maxrss.psv": ("|", (), {"jobs": 1, "peak_rss_bytes": 2 * GIB}),
+    "sacct-other-delimiter.noheader.txt": ("§", NO_HEADER, {"judged_jobs": 1}),
+    "sacct-spreadsheet-dates.csv": (",", (), {"judged_jobs": 1, "node_hours": 2}),
+    "ldms-msec.csv": (",", (), {"utilisation": 0.5}),
+    "ldms-value-suffix.csv": (",", (), {"utilisation": 0.5}),
+}
+
+
+@pytest.mark.parametrize("name", FAULTY)
+@pytest.mark.parametrize(
+    "dialect", [None, {}, {"delimiter": "\t"}, {"delimiter": ";", "quoting": csv.QUOTE_ALL}]
+)
+def test_a_faulty_table_gives_its_answer_as_it_is_and_saved_again(survey, name, dialect):
+    delimiter, flags, answers = FAULTY[name]
+    text = (CORPUS / "faulty" / name).read_text()
+    if dialect is not None:
+        rows = [line.split(delimiter) for line in text.splitlines()]
+        out = io.StringIO()
+        csv.writer(out, **dialect).writerows(
+            row + [""] * (len(rows[0]) - len(row)) for row in [*rows, []]
+        )
+        text = "\ufeff" + out.getvalue()
+    result = json.loads(survey.output(text, "--json", *flags))
+    result.update(*result["options"][:1])
+    result.update(result["system"] or {})
+    assert {key: result[key] for key in answers} == answers
 
 
 def test_ldms(survey):

@@ -179,7 +179,12 @@ def test_each_key_of_the_schema_has_a_writer(written: dict[str, Any]) -> None:
 
 
 def test_the_schema_has_the_modules_stats_and_fams_settings(written: dict[str, Any]) -> None:
-    stats = re.findall(r"FIELD\(job_stats, (\w+)\)", (USERSPACE / "machine/job.c").read_text())
+    expanded = subprocess.check_output(
+        ["cc", "-E", "-P", f"-I{USERSPACE}", f"-I{USERSPACE.parent}/kmod", "-"],
+        input='#include "machine/job.h"\n#define NAME(name) name\nJOB_STATS(NAME)\n',
+        text=True,
+    )
+    stats = expanded.splitlines()[-1].split()
     run = DEFINITIONS["program_selftest"]["properties"]["runs"]["items"]["properties"]
     assert set(run["stats"]["propertyNames"]["enum"]) == set(stats)
     fam = DEFINITIONS["fam.json"]["properties"]["settings"]

@@ -117,6 +117,18 @@ def test_files_that_overlap_count_a_job_once_and_a_requeued_one_twice(survey, tm
     assert (result["jobs"], result["judged_jobs"], result["repeated_rows"]) == (6, 3, 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        LDMS.replace("#Time,", "Timestamp,"),
+        LDMS.replace("#Time,", "#Time_msec,").replace("00.00", "0000"),
+        LDMS.replace("MemTotal,MemFree", "MemTotal.value,MemFree.value"),
+    ],
+)
+def test_each_of_ldmss_headers_gives_the_same(survey, text):
+    assert found(survey, text) == found(survey, LDMS)
+
+
 def test_ldms_gives_the_systems_use(survey, tmp_path):
     system = found(survey, LDMS)["system"]
     assert (system["utilisation"], system["hourly"]) == (1800 / 5000, [0.2, 1])

@@ -104,7 +104,7 @@ def test_any_schedule_gives_the_plain_sum_and_saves_no_more_than_is_installed(
     for name, records in (("RUN", 9), ("BATCH", 8), ("STRIDE", 2)):
         monkeypatch.setattr(sorted_file, name, records)
     draw, text = random.Random(seed), HEADER
-    held = [[0] * 6 for _ in range(400)]
+    held, ran = [[0] * 6 for _ in range(400)], []
     for number in range(1, 60):
         low, high = sorted(draw.sample(range(7), 2))
         start, seconds, gib = draw.randrange(300), draw.randint(1, 90), draw.randint(1, 70)
@@ -113,11 +113,15 @@ def test_any_schedule_gives_the_plain_sum_and_saves_no_more_than_is_installed(
             text += job(
                 number, f"n[{low}-{high - 1}]", gib, high - low, start=start, seconds=seconds
             )
+            ran.append((moments, slice(low, high)))
             for moment in moments:
                 moment[low:high] = [size + gib for size in moment[low:high]]
     truth = GIB * max(sum(max(size - 64, 0) for size in moment) for moment in held)
     (known,) = found(survey, text, *SITE, "--nodes", "6")["options"]
     assert (known["pool_bytes"], known["saved_bytes"]) == (truth, 6 * 192 * GIB - truth)
+    fits = [max(max(moment[own]) for moment in moments) <= 160 for moments, own in ran]
+    (wide,) = found(survey, text, "--node-memory", "256G", "--local", "160G")["options"]
+    assert wide["share_of_jobs"] == sum(fits) / len(fits)
     (ranged,) = found(survey, without_lists(text), *SITE, "--nodes", "6")["options"]
     assert ranged["pool_bytes_low"] <= truth <= ranged["pool_bytes"]
     assert 0 <= ranged["saved_bytes"] <= ranged["saved_bytes_high"] <= 6 * 192 * GIB

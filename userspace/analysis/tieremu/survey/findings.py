@@ -144,7 +144,7 @@ def _decide(
     sizes = sizes or decision.default_sizes(judged, cluster)
     # Eq. 1 takes every task to be as large as the largest, but a job did run on its node.
     peaks = np.fmin(judged.need, judged.node_memory)
-    nodes = NodeUse(cluster, sizes, found.inputs.ledger.hosts, peaks)
+    nodes = NodeUse(cluster, sizes, tally.nodes, peaks)
     nodes.sweep(tally.loads)
     found.may_share = nodes.may_share
     found.peak_nodes = None if nodes.may_share else nodes.nodes or None

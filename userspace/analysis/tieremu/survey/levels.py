@@ -21,9 +21,27 @@ class _Cells(NamedTuple):
     weight: Array
     # So many for each part.
     nodes: Array
+    # Of each node and each group.
+    sizes: Array
 
 
-def _cells(loads: Loads, hosts: Hosts, apart: bool) -> _Cells:
+class Nodes:
+    """Those that lists name."""
+
+    def __init__(self, hosts: Hosts) -> None:
+        self.hosts = hosts
+        # Which size of memory each has. Of one that is in two partitions, the larger.
+        self.sizes = np.full(len(hosts), -1, np.int16)
+
+    def learn_sizes(self, loads: Loads) -> None:
+        for size in np.unique(loads.size).tolist():
+            lists = np.unique(loads.hosts[(loads.size == size) & (loads.hosts != NO_LIST)])
+            nodes = self.hosts.members.take(spans(*self.hosts.places(lists)))
+            self.sizes[nodes] = np.maximum(self.sizes[nodes], size)
+
+
+def _cells(loads: Loads, nodes: Nodes, apart: bool) -> _Cells:
+    hosts = nodes.hosts
     is_apart, is_named = (loads.kind == SOME) & apart, loads.hosts != NO_LIST
     named, own = np.flatnonzero(is_named & ~is_apart), np.flatnonzero(is_apart)
     starts, counts = hosts.places(loads.hosts[named])
@@ -31,7 +49,7 @@ def _cells(loads: Loads, hosts: Hosts, apart: bool) -> _Cells:
     first = np.flatnonzero(~is_named & ~is_apart)
     has_rest = (loads.kind[first] != FIRST) & (loads.job_nodes[first] > 1)
     rest = first[has_rest]
-    jobs, group = np.unique(loads.job[first], return_inverse=True)
+    _, jobs, group = np.unique(loads.job[first], return_index=True, return_inverse=True)
     groups = [group, group[has_rest] + len(jobs), np.arange(len(own)) + 2 * len(jobs)]
     return _Cells(
         np.concatenate([named, first, rest, own]),
@@ -40,6 +58,7 @@ def _cells(loads: Loads, hosts: Hosts, apart: bool) -> _Cells:
             [np.ones(len(named) + len(first)), loads.job_nodes[rest] - 1, loads.nodes[own]]
         ),
         np.append(hosts.members.take(spans(starts, counts)), len(hosts) + np.concatenate(groups)),
+        np.concatenate([nodes.sizes, *[loads.size[first[jobs]]] * 2, loads.size[own]]),
     )
 
 
@@ -54,13 +73,13 @@ class Levels:
     The changes are in the order of their nodes, and then of their moments.
     """
 
-    def __init__(self, loads: Loads, hosts: Hosts, moments: int, apart: bool = False) -> None:
+    def __init__(self, loads: Loads, nodes: Nodes, moments: int, apart: bool = False) -> None:
         """The loads' times are numbers below `moments`.
 
         One that is on only some of its job's nodes gets nodes `apart`, or else all of the job's.
         """
         self._moments, self._loads = moments, loads
-        self._cells = load, count, weight, nodes = _cells(loads, hosts, apart)
+        self._cells = load, count, weight, members, sizes = _cells(loads, nodes, apart)
         # Where one load ends as another starts, the end comes first.
         times = np.append(loads.end[load], loads.start[load])
         self._by_time = np.argsort(_narrow(times), kind="stable")
@@ -70,22 +89,19 @@ class Levels:
         self._firsts = counts.cumsum() - counts
         event = np.arange(len(part)).repeat(counts)
         shifts = (count.cumsum() - count)[part] - self._firsts
-        node = _narrow(nodes).take(np.arange(len(event)) + shifts.take(event))
+        node = _narrow(members).take(np.arange(len(event)) + shifts.take(event))
         self._by_node = np.argsort(node, kind="stable")
         self._event = event.take(self._by_node)
 
-        owner = load[part]
-        self.level = (loads.amount[owner] * (2 * is_start - 1)).take(self._event).cumsum()
-        # Jobs of two partitions may share a node.
-        firsts = np.flatnonzero(changes(node.take(self._by_node)))
-        sizes = np.maximum.reduceat(loads.size[owner].take(self._event), firsts)
-        self._sizes, self._lengths = sizes, np.diff(firsts, append=len(event))
+        self.level = (loads.amount[load[part]] * (2 * is_start - 1)).take(self._event).cumsum()
+        cells = np.bincount(members, minlength=len(sizes))
+        self.sizes, self._lengths = sizes[cells > 0], 2 * cells[cells > 0]
 
     def of_size(self, values: Array) -> Array:
         """For each change, the value that goes with its node's size of memory."""
-        if (self._sizes == self._sizes[0]).all():
-            return np.array(values[self._sizes[0]])
-        return values[self._sizes].repeat(self._lengths)
+        if (self.sizes == self.sizes[0]).all():
+            return np.array(values[self.sizes[0]])
+        return values[self.sizes].repeat(self._lengths)
 
     def total(self, amounts: Array) -> Array:
         """Over all nodes, at each moment. An empty node's amount must be 0."""

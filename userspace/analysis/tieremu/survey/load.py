@@ -16,6 +16,10 @@ from tieremu.survey.header import Header
 from tieremu.survey.ledger import Ledger
 from tieremu.survey.source import Log, Source, opened
 
+# Once glibc has freed this much, it keeps the arrays of one block for the next. To fault them in
+# afresh each time takes half as long as the work.
+_KEPT_BYTES = 31 << 20
+
 
 class Form(NamedTuple):
     """What the user said of files that have no header."""
@@ -66,9 +70,7 @@ def _header(source: Source, form: Form, paths: list[str]) -> Header:
 
 
 def load(paths: list[str], form: Form, ledger: Ledger, log: Log) -> Inputs:
-    # Once glibc has freed this much, it keeps the arrays of one block for the next. To fault
-    # them in afresh each time takes half as long as the work.
-    np.empty(31 << 20, np.uint8)
+    np.empty(_KEPT_BYTES, np.uint8)
     samples = ldms.Samples()
     for path in {os.path.realpath(path): path for path in paths}.values():
         with opened(path, log) as source:

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from tieremu.survey.cluster import Cluster, Local
-from tieremu.survey.hosts import NO_LIST, Hosts
+from tieremu.survey.hosts import NO_LIST
 from tieremu.survey.ldms import HOUR
-from tieremu.survey.levels import Levels
+from tieremu.survey.levels import Levels, Nodes
 from tieremu.survey.loads import HOLD, SOME, Loads
 from tieremu.survey.records import Array, joined
 from tieremu.survey.sorted_file import SortedFile, ranges
@@ -59,9 +59,9 @@ def _stretches(loads: SortedFile[Loads]) -> Iterator[Loads]:
 class NodeUse:
     """Each pool has a low end and a high one, which differ where the files do not say enough."""
 
-    def __init__(self, cluster: Cluster, sizes: list[Local], hosts: Hosts, peaks: Array) -> None:
+    def __init__(self, cluster: Cluster, sizes: list[Local], named: Nodes, peaks: Array) -> None:
         """`peaks` start as the judged jobs' own needs, and rise with what shares their nodes."""
-        self._sizes, self._exclusive, self._hosts = sizes, cluster.is_exclusive, hosts
+        self._sizes, self._exclusive, self._named = sizes, cluster.is_exclusive, named
         self._memories = np.array(cluster.memories)
         self.peaks = peaks
         self.low, self.high = np.zeros(len(sizes)), np.zeros(len(sizes))
@@ -82,11 +82,11 @@ class NodeUse:
             return np.cumsum(starts - ends)
 
         is_loose = holds.hosts == NO_LIST
-        named = None if is_loose.all() else Levels(holds.pick(~is_loose), self._hosts, moments)
+        named = None if is_loose.all() else Levels(holds.pick(~is_loose), self._named, moments)
         every = np.zeros(moments)
         # Size -1 is for jobs whose nodes' memory was not given.
         sizes = np.append(np.arange(len(self._memories)), -1)
-        for size in np.unique(holds.size).tolist():
+        for size in np.union1d(holds.size, named.sizes if named else holds.size).tolist():
             held = running(holds.nodes * (is_loose & (holds.size == size)))
             if named:
                 held += named.total((named.level > 0) & named.of_size(sizes == size))
@@ -117,7 +117,7 @@ class NodeUse:
         self.has_memory = True
 
         def filled(apart: bool) -> tuple[Levels, Array]:
-            levels = Levels(loads, self._hosts, len(times), apart)
+            levels = Levels(loads, self._named, len(times), apart)
             return levels, np.minimum(levels.level, levels.of_size(self._memories))
 
         stacked = filled(apart=False)

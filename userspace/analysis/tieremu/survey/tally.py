@@ -11,6 +11,7 @@ from tieremu.survey import loads, use
 from tieremu.survey.cluster import Cluster
 from tieremu.survey.jobs import HAS_ROW, OOM, Jobs, Steps
 from tieremu.survey.ledger import Ledger
+from tieremu.survey.levels import Nodes
 from tieremu.survey.loads import Loads
 from tieremu.survey.records import Array, Records
 from tieremu.survey.sorted_file import SortedFile
@@ -36,6 +37,7 @@ class Tally:
         self.node_hours = self.unjudged_node_hours = self.oom_node_hours = 0.0
         self.sum_of_peaks = self.requested_bytes = 0.0
         self.loads: SortedFile[Loads] = SortedFile(ledger.scratch, "start")
+        self.nodes = Nodes(ledger.hosts)
         self.judged = JudgedJobs(*(np.empty(ledger.jobs.length) for _ in fields(JudgedJobs)))
         self._cluster, self._kept = cluster, 0
         for jobs, steps in ledger.batches():
@@ -69,8 +71,12 @@ class Tally:
         places = np.where(is_judged, self._kept - 1 + is_judged.cumsum(), -1).astype(np.int32)
         sizes = np.searchsorted(self._cluster.memories, judged.node_memory).astype(np.int16)
         sizes[np.isnan(judged.node_memory)] = -1 if self._cluster.memory else 0
-        self.loads.add(loads.of_jobs(jobs, places, sizes))
-        self.loads.add(loads.of_steps(jobs, steps, places, sizes))
+        for some in (
+            loads.of_jobs(jobs, places, sizes),
+            loads.of_steps(jobs, steps, places, sizes),
+        ):
+            self.nodes.learn_sizes(some)
+            self.loads.add(some)
 
     def _keep(self, jobs: Jobs, judged: Judged) -> None:
         used = judged.need + np.fmax(jobs.wide_need, 0) * (jobs.nodes - 1)
