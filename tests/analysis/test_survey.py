@@ -205,7 +205,7 @@ def test_no_name_reaches_the_page(survey, tmp_path, study):
 
 def test_it_prints_a_command_whose_output_it_reads(survey):
     columns = survey.output(SMALL, "--sacct").split()[-1]
-    row = "7|cpu|COMPLETED|2026-03-01T00:00:00|3600|1|1|1024K|1024K|1G|4|n1\n"
+    row = "7|cpu|COMPLETED|2026-03-01T00:00:00|3600|1|1|1024K|1024K|1G|4|2026-03-01T01:00:00|n1\n"
     assert found(survey, row, "--columns", columns)["judged_jobs"] == 1
 
 

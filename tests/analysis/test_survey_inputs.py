@@ -67,6 +67,16 @@ FORMS = {
     "short states": (SMALL.replace("OUT_OF_MEMORY", "OOM").replace("COMPLETED", "CD"),),
     "lower case": (SMALL.lower().replace("01t", "01T"),),
     "twice the header": (SMALL.replace("3|small", f"{HEADER}\n3|small"),),
+    "joined to -p": (SMALL.replace("3|small", f"{HEADER}|\n3|small").replace("16G", "16G|"),),
+    "joined to -n": (ROWS.replace("3|small", f"{HEADER}\n3|small"),),
+    "split at its commas": (SMALL.replace("\n", ",\n").replace("0n,", "0n"),),
+    "comments": ("#JobID,State,MaxRSS\n" + "# and so on\n" * 30 + "# " + SMALL,),
+    "odd headings": (SMALL.replace("\n", "|x\n").replace("ReqMem|x", "ReqMem|My gres/gpu"),),
+    "a word between": (SMALL.replace("|", "_SEP_"), "--delimiter", "_SEP_"),
+    "named months": (SMALL.replace("2026-03-01T", "1-Mar-26 "),),
+    "month first": (SMALL.replace("2026-03-01T", "March 1, 2026 "),),
+    "12 hours": (SMALL.replace("|02:00:00", "|02:00:00 AM").replace("|00:00:00", "|12:00:00 AM"),),
+    "decimal commas": (SMALL.replace("|", ";").replace("1.0;", "1,0;"),),
     "sorted": (HEADER + "\n" + "".join(sorted(ROWS.splitlines(True), key=len)),),
     "no last newline": (SMALL[:-1],),
     "pipes": (SMALL.replace("big", "a|b||c").replace("app", "|"),),
@@ -109,6 +119,7 @@ def test_what_sacct_cuts_off_is_read_where_that_is_safe(survey):
         ("|24G|12G|\n", "|24\n", "line 4: 9 cells under 11 headings"),
         ("|app||COMPLETED|2026-03-01T00:00:00|02:00:00|2|8|24G|12G|", "|ap", "line 4: 2 cells"),
         ("1.0|", "|", "line 4: JobID"),
+        ("02:00:00|2|8", "2:00|2|8", "may be in hours or in minutes"),
     ],
 )
 def test_damage_is_named_with_its_line_and_never_read_as_zero(survey, old, new, message):
@@ -139,6 +150,17 @@ def test_a_line_that_may_be_more_of_a_name_is_named(survey):
     assert (result["jobs"], result["stray_lines"]) == (5, 1)
     assert "line 3: it is no row" in result["warnings"][0]
     assert "line 3" in survey.refusal(text.replace("b|c", "sacct: error: timed out"))
+
+
+@pytest.mark.parametrize("remark", ["sacct: warning: slow", "April", "April||||||||||"])
+def test_a_remark_between_rows_is_named_and_changes_no_figure(survey, remark):
+    result = found(survey, SMALL.replace("3|small", f"{remark}\n3|small"))
+    assert result["options"] == found(survey, SMALL)["options"]
+    assert "line 7: it is no row" in result["warnings"][0]
+
+
+def test_a_name_that_starts_as_a_comment_does_is_a_name(survey):
+    assert found(survey, "JobName|JobID|MaxRSS\n#a|b|1|9G\nc|2|1G\n")["jobs"] == 2
 
 
 def test_pipes_in_two_free_columns_are_told_apart_by_the_state(survey):

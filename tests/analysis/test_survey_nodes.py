@@ -3,6 +3,7 @@
 
 import json
 import random
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -65,8 +66,47 @@ def test_steps_add_up_only_side_by_side(survey, second_start, expected):
     assert pool(survey, row(1, "n1") + "".join(steps)) == expected
 
 
-def test_a_script_with_no_steps_stands_for_all_of_its_jobs_nodes(survey):
-    assert pool(survey, row(1, "n[1-8]", 8) + row("1.batch", "n1", 1, 200)) == 8 * 136
+@pytest.mark.parametrize("script", ["1.batch", "1.interactive"])
+def test_a_script_with_no_steps_stands_for_all_of_its_jobs_nodes(survey, script):
+    assert pool(survey, row(1, "n[1-8]", 8) + row(script, "n1", 1, 200)) == 8 * 136
+
+
+def test_an_extern_step_that_adopted_the_ranks_shows_the_other_nodes(survey):
+    steps = row("1.batch", "n1", 1, 100) + row("1.extern", "n[1-8]", 8, 100)
+    assert pool(survey, row(1, "n[1-8]", 8) + steps) == 136 + 7 * 36
+
+
+def test_a_script_whose_small_steps_leave_some_time_unseen_gives_a_range(survey):
+    steps = row("1.batch", "n1", 1, 200) + row("1.0", "n[1-8]", 8, 1, seconds=2000)
+    (option,) = found(survey, HEADER + row(1, "n[1-8]", 8) + steps)["options"]
+    assert (option["pool_bytes_low"], option["pool_bytes"]) == (137 * GIB, 8 * 137 * GIB)
+
+
+def test_a_suspended_job_keeps_its_memory_until_its_end(survey):
+    text = HEADER.replace("\n", "|End\n")
+    text += job(1, "n1", 50).replace("\n", "|2026-03-04T04:00:00\n")
+    text += job(2, "n1", 50, start=7200).replace("\n", "|2026-03-04T03:00:00\n")
+    result = found(survey, text)
+    assert (result["options"][0]["pool_bytes"], result["node_hours"]) == (36 * GIB, 2)
+
+
+def test_a_step_goes_on_when_its_job_is_resized(survey):
+    rows = row(1, "n[1-2]", 2).replace("COMPLETED", "RESIZING") + row(1, "n1", start=3600)
+    rows += row("1.0", "n1", 1, 50, seconds=7200)
+    assert pool(survey, rows + job(2, "n1", 50, start=5000)) == 36
+
+
+def test_steps_that_a_spreadsheet_took_for_numbers_stay_apart(survey):
+    names = [f"1.{n}".rstrip("0").rstrip(".") for n in range(21)]
+    rows = row(1, "n1") + "".join(row(name, "n1", 1, 10) for name in names)
+    assert pool(survey, rows) == pool(survey, rows + rows) == 210 - 64
+
+
+def test_starts_that_lost_their_seconds_make_no_overlap_and_no_second_job(survey):
+    rows = job(1, "n1", 100, start=10, seconds=3630) + job(2, "n1", 100, start=3650)
+    saved = re.sub(r"T(\d\d:\d\d):\d\d", r" \1", rows)
+    assert pool(survey, saved) == pool(survey, rows) == pool(survey, saved + rows) == 36
+    assert found(survey, HEADER + saved + rows)["jobs"] == 2
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,12 @@ def test_a_wrapped_count_of_faults_is_no_count(classify: Parser) -> None:
     assert warned(result, "line 2: the counter wrapped")
 
 
+def test_more_faults_than_any_machine_takes_are_no_count(classify: Parser) -> None:
+    result = classify.json(perf_csv([10**9, 2**48 - 3, 5]))
+    assert (result["major_faults"], result["uncounted_s"]) == (10**9 + 5, 1)
+    assert warned(result, "line 2: no machine takes so many faults")
+
+
 def test_the_live_reader_has_the_same_limits() -> None:
     source = (ROOT / "userspace/link/reader.c").read_text()
     found = re.findall(r"#define (\w+)_BYTES_PER_S (\S+)", source)

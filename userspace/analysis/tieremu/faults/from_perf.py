@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tieremu.faults.trace import Interval, Intervals, Trace, to_ns, usual_length_ns
+from tieremu.formats.lines import about_lines
 from tieremu.formats.perf_stat import Block, PerfFile
 from tieremu.messages import Failure
 
@@ -26,6 +27,8 @@ _EVENT = re.compile(
 _ANY_FAULTS = re.compile(r"faults", re.IGNORECASE)
 _THREAD = re.compile(r".+-\d+")
 _USER, _KERNEL, _BOTH = "u", "k", "uk"
+# A fault takes a CPU over 1 us, and Linux has at most 8,192 CPUs.
+_FAULTS_PER_NS_MAX = 10
 
 
 class _Event(NamedTuple):
@@ -91,7 +94,7 @@ def _check_times(file: PerfFile) -> None:
         before = time_s
 
 
-def _intervals(file: PerfFile, events: set[str]) -> Iterator[Interval]:
+def _intervals(file: PerfFile, events: set[str], wrapped: list[int]) -> Iterator[Interval]:
     live = {(source.place, source.event) for source in file.live if source.event in events}
     # perf counts a thread only while it runs, and one that did not run took no fault.
     needed = {(place, event) for place, event in live if not _THREAD.fullmatch(place)}
@@ -108,7 +111,11 @@ def _intervals(file: PerfFile, events: set[str]) -> Iterator[Interval]:
         if skipped and 2 * length > 3 * usual:
             yield Interval(length - usual, None)
             length = usual
-        yield Interval(length, _faults(block, live, needed))
+        faults = _faults(block, live, needed)
+        if faults and faults > _FAULTS_PER_NS_MAX * max(length, 10**9):
+            wrapped.append(block.first_line)
+            faults = None
+        yield Interval(length, faults)
         previous_line = block.first_line
 
 
@@ -117,5 +124,7 @@ def convert(name: str, file: PerfFile) -> Trace:
     events = _pick_events(file, trace)
     _check_times(file)
     trace.warnings += file.warnings
-    trace.intervals = Intervals(_intervals(file, events))
+    wrapped: list[int] = []
+    trace.intervals = Intervals(_intervals(file, events, wrapped))
+    trace.warnings += about_lines(wrapped, "no machine takes so many faults; taken as missing")
     return trace

@@ -38,6 +38,27 @@ def has_day_first(times: Values) -> bool | None:
     return bool(first[telling[0]] > 12) if len(telling) else None
 
 
+def in_24_hours(clock: Array, kinds: Array) -> Array:
+    which = np.flatnonzero(
+        (kinds > 0) & (kinds & (values.AM | values.PM) != 0) & (clock < 13 * 3600)
+    )
+    clock[which] = clock[which] % 43200 + 43200 * (kinds[which] & values.PM != 0)
+    return clock
+
+
+def duration(start: Array, elapsed: Array, end: Array, in_minutes: Array) -> Array:
+    """For how long it had its nodes. Elapsed leaves out the time for which it was suspended.
+
+    Where the start has lost its seconds the end must too, or each job would overlap the next.
+    """
+    found = np.array(elapsed)
+    found[in_minutes] -= found[in_minutes] % 60
+    # Far less than Elapsed means that the clocks were set back.
+    found = np.where(end - start > elapsed - 60, end - start, found)
+    longest: Array = np.maximum(found, np.minimum(elapsed, 1))
+    return longest
+
+
 def seconds(times: Values, day_first: bool | None) -> Array:
     """Since 1970. sacct names no time zone, so none is used."""
     is_date = times.kinds > 0
@@ -48,8 +69,7 @@ def seconds(times: Values, day_first: bool | None) -> Array:
         unordered, swapped = kinds & values.UNORDERED != 0, dates % 100 - dates // 100 % 100
         in_doubt = unordered & (swapped != 0) & (day_first is None)
         dates += 99 * swapped * (unordered & bool(day_first))
-        is_12_hours = (kinds & (values.AM | values.PM) != 0) & (clock < 13 * 3600)
-        clock = np.where(is_12_hours, clock % 43200 + 43200 * (kinds & values.PM != 0), clock)
+        clock = in_24_hours(clock, kinds)
     dates, places = np.unique(dates, return_inverse=True)
     year, month, day = dates // 10000, dates // 100 % 100, dates % 100
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")

@@ -96,7 +96,9 @@ def _notes(found: Findings, cluster: Cluster) -> list[str]:
     if log.bad:
         notes.append(f"Values or rows that could not be read, and were skipped: {log.bad:,}.")
     if log.strays:
-        notes.append(f"Lines that are no row, and were taken for parts of names: {log.strays:,}.")
+        notes.append(
+            f"Lines that are no row, and were taken for remarks or parts of names: {log.strays:,}."
+        )
     if len(found.inputs.ledger.key_columns) > 1:
         notes.append(
             "Some files were read by JobID, and some by JobIDRaw. Where they overlap, an array's "

@@ -4,13 +4,18 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from typing import NamedTuple
 
 from tieremu.formats.text import SEPARATORS, column_name
+from tieremu.survey.mending import is_blank
 from tieremu.survey.source import bytewise
 
-TITLE_LINES = 20
+# The header is looked for behind so many lines of text, and so many with the comments.
+_TITLE_LINES, _LINES_MAX = 20, 1000
+_PADDINGS = (",", ";", "\t")
+_NUMBERED = {"jobid", "jobidraw", "memtotal"}
 # The columns by which a header is known: sacct's, and LDMS's.
 _LANDMARKS = {"jobid", "jobidraw", "maxrss", "state", "memtotal", "memfree"}
 _HEADING = re.compile(r"(?!\d)#?[\w()\[\]:.+]*", re.ASCII)
@@ -31,10 +36,13 @@ class Header(NamedTuple):
     # Its own line, and the last line before the rows. Both are 0 if the file has no header.
     line: int = 0
     last_line: int = 0
+    # A spreadsheet that split the lines at another character has filled them up with it.
+    padding: str = ""
 
     def is_repeated_by(self, line: str) -> bool:
         """Where files were joined, the header comes again."""
-        return column_name(re.sub(r"\([^)]*\)|\.value|[^ -~]", "", line)) == "".join(self.names)
+        words = column_name(re.sub(r"\([^)]*\)|\.value|[^ -~]", "", line))
+        return words == "".join(self.names)
 
 
 def name_of(heading: str) -> str:
@@ -42,7 +50,8 @@ def name_of(heading: str) -> str:
     return column_name(re.split(r"(?i)[(%]|\.value$", heading)[0])
 
 
-def _in_line(line: str, following: str, number: int) -> Header | None:
+def _in_line(line: str, following: str, number: int, typed: list[str]) -> tuple[Header, bool]:
+    """Returns the header that it would be, and whether each heading is one plain word."""
     if _RULE.fullmatch(following):
         spans = [match.span() for match in re.finditer("-+", following)]
         cells = [line[start:end].strip() for start, end in spans]
@@ -50,25 +59,45 @@ def _in_line(line: str, following: str, number: int) -> Header | None:
     else:
         line = line.replace('"', "").strip(" ")
         gaps = re.findall(r"(?<=[\w)\]])[^\w()\[\]]+(?=\w)", line, re.ASCII)
-        gap = Counter(gap.strip(" ") or gap for gap in gaps).most_common(1)
-        delimiter = gap[0][0] if gap else "|"
-        cells = [cell.strip() for cell in line.split(delimiter)]
-        header = Header([], delimiter, [], number, number)
-    names = [name_of(cell) for cell in cells]
-    # A title may be the command that made the file, with a list of the columns in it.
-    if _LANDMARKS.isdisjoint(names) or not all(map(_HEADING.fullmatch, cells)):
-        return None
-    return header._replace(names=names)
+        counts = Counter(gap.strip(" ") or gap for gap in gaps)
+        # Spaces may be within the headings.
+        marks = sorted(counts, key=lambda mark: (mark.isspace() and mark != "\t", -counts[mark]))
+        delimiter = next((mark for mark in [*typed, *marks] if mark in line), "|")
+        padding = line[-1] if line.endswith(_PADDINGS) and line[-1] not in delimiter else ""
+        cells = [cell.strip() for cell in line.rstrip(padding).split(delimiter)]
+        header = Header([], delimiter, [], number, number, padding)
+    return header._replace(names=list(map(name_of, cells))), all(map(_HEADING.fullmatch, cells))
 
 
-def find(head: str) -> Header | None:
-    lines = bytewise(head).split("\n", TITLE_LINES + 1)[: TITLE_LINES + 1]
-    found = (
-        _in_line(line, following, number)
-        for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""]), 1)
-    )
+def _is_row(line: str, header: Header) -> bool:
+    cells = [cell.strip(' "') for cell in line.split(header.delimiter or None)]
+    keys = [cell for cell, name in zip(cells, header.names) if name in _NUMBERED]
+    return sum(map(bool, cells)) > 1 and bool(keys) and keys[0][:1].isdigit()
+
+
+def _typed(delimiter: str | None) -> list[str]:
+    """The file may be in UTF-8 or in Latin-1."""
+    return [bytewise(delimiter), delimiter] if delimiter else []
+
+
+def find(head: str, delimiter: str | None = None) -> Header | None:
+    lines = [*bytewise(head).split("\n", _LINES_MAX)[:_LINES_MAX], ""]
+    texts = [place for place, line in enumerate(lines) if not is_blank(line)]
+    plain = []
+    for place, line in enumerate(lines[: texts[_TITLE_LINES] + 1 if texts[_TITLE_LINES:] else -1]):
+        header, is_plain = _in_line(line, lines[place + 1], place + 1, _typed(delimiter))
+        if _LANDMARKS.isdisjoint(header.names):
+            continue
+        # A title may be the command that made the file, with a list of the columns in it.
+        if any(_is_row(lines[after], header) for after in texts[bisect(texts, place) :][:1]):
+            # The file may have been joined to one with no header.
+            above = (
+                before for before in texts if before < place and _is_row(lines[before], header)
+            )
+            return header._replace(last_line=next(above, header.last_line))
+        plain += [header] * is_plain
     # A title of one word, or of a few, has fewer columns than the header under it.
-    return max(filter(None, found), key=lambda header: len(header.names), default=None)
+    return max(plain, key=lambda header: len(header.names), default=None)
 
 
 def given(columns: list[str], head: str, delimiter: str | None) -> Header | None:
@@ -79,9 +108,7 @@ def given(columns: list[str], head: str, delimiter: str | None) -> Header | None
     ]
     lines = [line for line in lines if not line.lstrip(' "').startswith("#")] or lines
     runs = Counter(re.findall(r"[^\w\s.:+=\"-]+", "\n".join(lines), re.ASCII))
-    # The file may be in UTF-8 or in Latin-1.
-    typed = [bytewise(delimiter), delimiter] if delimiter else []
-    for mark in typed or [*"|\t;,", *(run for run, _ in runs.most_common(1))]:
+    for mark in _typed(delimiter) or [*"|\t;,", *(run for run, _ in runs.most_common(1))]:
         for extra in (0, 1):
             rows = [line for line in lines if line.count(mark) == len(names) - 1 + extra]
             # With -p, a delimiter also ends the row.

@@ -22,7 +22,7 @@ class Steps(Records):
     # Tells it from its job's other steps.
     number: Array
     start: Array
-    elapsed: Array
+    duration: Array
     nodes: Array
     hosts: Array
     # Bytes on each of its nodes.
@@ -37,6 +37,8 @@ class Jobs(Records):
     nodes: Array
     start: Array
     elapsed: Array
+    # From its start to its end, which is longer if it was suspended.
+    duration: Array
     hosts: Array
     partition: Array
     requested: Array
@@ -63,13 +65,21 @@ def at_most(need: Array, imbalance: Array, firsts: Array) -> tuple[Array, Array]
     return top, most(np.where(is_top, imbalance, np.nan), firsts)
 
 
+def starts_later(starts: Array) -> Array:
+    """Than the one before. A copy from a spreadsheet may have lost the seconds of the same time."""
+    later = np.diff(starts, prepend=np.nan) > 0
+    which = np.flatnonzero(later[1:] & (starts[1:] - starts[:-1] < 60))
+    later[which + 1] = starts[which].astype(np.int64) % 60 != 0
+    return later
+
+
 def _merged(jobs: Jobs) -> Jobs:
     # Steps with no row of their job belong to the record before them.
     is_first = changes(jobs.key)
     known = np.where(is_first | ~np.isnan(jobs.start), np.arange(len(jobs)), 0)
     jobs.start = jobs.start[np.maximum.accumulate(known)]
     jobs = jobs.pick(np.lexsort((jobs.start, jobs.key)))
-    firsts = np.flatnonzero(is_first | (np.diff(jobs.start, prepend=np.nan) > 0))
+    firsts = np.flatnonzero(is_first | starts_later(jobs.start))
     merged = Jobs(**{name: most(column, firsts) for name, column in vars(jobs).items()})
     merged.flags = np.bitwise_or.reduceat(jobs.flags, firsts)
     merged.imbalance = at_most(jobs.need, jobs.imbalance, firsts)[1]

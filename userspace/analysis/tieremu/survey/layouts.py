@@ -32,25 +32,27 @@ class Block(NamedTuple):
 class Delimited:
     def __init__(self, source: Source, header: Header, wanted: dict[int, Column]) -> None:
         self._header, self._wanted = header, wanted
-        self._mark = header.delimiter if len(header.delimiter) == 1 else _ONE_BYTE
-        self._mender = mending.Mender(source, header.names, self._mark, wanted)
+        self.mark = header.delimiter if len(header.delimiter) == 1 else _ONE_BYTE
+        self._mender = mending.Mender(source, header.names, self.mark, wanted)
         # Narrow columns are read sooner, so each grows only as its cells need.
         self._widths = {place: WORD for place, column in wanted.items() if column.width}
 
     def lines(self, text: str) -> list[str]:
-        if self._mark == " ":
+        if self.mark == " ":
             text = text.replace("CANCELLED by ", "CANCELLED_by_")
             text = text.replace("None assigned", "None_assigned")
-        return text.replace(self._header.delimiter, self._mark).split("\n")[:-1]
+        lines = text.replace(self._header.delimiter, self.mark).split("\n")[:-1]
+        padding = self._header.padding
+        return [line.rstrip(padding) for line in lines] if padding else lines
 
     def is_whole(self, line: str) -> bool:
-        return line.count(self._mark) == len(self._header.names) - 1 and bool(line)
+        return line.count(self.mark) == len(self._header.names) - 1 and bool(line)
 
     def cell(self, line: str, place: int) -> str:
-        return line.split(self._mark)[place]
+        return line.split(self.mark)[place]
 
     def last_place(self, line: str) -> int:
-        return line.count(self._mark)
+        return line.count(self.mark)
 
     def _cells(self, lines: list[str]) -> dict[int, Array]:
         """Raises ValueError if a line has too few cells, or too many."""
@@ -58,7 +60,7 @@ class Delimited:
         for place, width in self._widths.items():
             types[place] = f"S{width}"
         fields = [(str(place), name) for place, name in enumerate(types)]
-        table = np.loadtxt(lines, fields, None, self._mark, ndmin=1, max_rows=len(lines))
+        table = np.loadtxt(lines, fields, None, self.mark, ndmin=1, max_rows=len(lines))
         cells = {place: table[str(place)].copy() for place in self._wanted}
         too_narrow = {
             place: width + WORD
@@ -83,6 +85,8 @@ class Delimited:
 
 
 class FixedWidths:
+    mark = "  "
+
     def __init__(self, source: Source, header: Header, wanted: dict[int, Column]) -> None:
         self._source, self._names, self._wanted = source, header.names, wanted
         # Where each column starts, and then the length of a line.
@@ -127,6 +131,8 @@ class FixedWidths:
             # An editor may have trimmed the line.
             if line and len(lines[row]) <= full and self._gaps(lines[row].ljust(full)) == spaces:
                 rows.append(row)
+            elif mending.is_remark(line, self.mark):
+                self._source.stray(first + row)
             elif not mending.is_blank(line):
                 problem = "it is not aligned with the columns; run sacct with -P"
                 self._source.bad(first + row, problem)

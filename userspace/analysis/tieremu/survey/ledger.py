@@ -44,6 +44,7 @@ class Rows:
     step: Array
     start: Array
     elapsed: Array
+    duration: Array
     hosts: Array
     # These have a value for each of the jobs' own rows only.
     partition: Array
@@ -90,7 +91,7 @@ class Ledger:
             kind=kind,
             number=np.where(kind == values.STEP, rows.step[which], -kind),
             start=rows.start[which],
-            elapsed=rows.elapsed[which].astype(np.float32),
+            duration=rows.duration[which].astype(np.float32),
             nodes=rows.nodes[which].astype(np.float32),
             hosts=rows.hosts[which].astype(np.int32),
             need=need[which],
@@ -138,6 +139,7 @@ class Ledger:
             nodes=most(rows.nodes, firsts),
             start=own(rows.start[is_job]),
             elapsed=own(rows.elapsed[is_job]),
+            duration=own(rows.duration[is_job], np.float32),
             hosts=np.where(has_row, rows.hosts[firsts], NO_LIST).astype(np.int32),
             partition=own(rows.partition, np.float32),
             requested=own(rows.requested),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tieremu.survey.hosts import NO_LIST, Hosts
-from tieremu.survey.loads import FIRST, SOME, Loads
+from tieremu.survey.loads import FIRST, PERHAPS, SOME, Loads
 from tieremu.survey.records import Array, changes, spans
 
 
@@ -45,9 +45,10 @@ def _cells(loads: Loads, nodes: Nodes, apart: bool) -> _Cells:
     is_apart, is_named = (loads.kind == SOME) & apart, loads.hosts != NO_LIST
     named, own = np.flatnonzero(is_named & ~is_apart), np.flatnonzero(is_apart)
     starts, counts = hosts.places(loads.hosts[named])
-    counts[loads.kind[named] == FIRST] = 1
+    is_on_first = (loads.kind == FIRST) | ((loads.kind == PERHAPS) & apart)
+    counts[is_on_first[named]] = 1
     first = np.flatnonzero(~is_named & ~is_apart)
-    has_rest = (loads.kind[first] != FIRST) & (loads.job_nodes[first] > 1)
+    has_rest = ~is_on_first[first] & (loads.job_nodes[first] > 1)
     rest = first[has_rest]
     _, jobs, group = np.unique(loads.job[first], return_index=True, return_inverse=True)
     groups = [group, group[has_rest] + len(jobs), np.arange(len(own)) + 2 * len(jobs)]
@@ -76,7 +77,7 @@ class Levels:
     def __init__(self, loads: Loads, nodes: Nodes, moments: int, apart: bool = False) -> None:
         """The loads' times are numbers below `moments`.
 
-        One that is on only some of its job's nodes gets nodes `apart`, or else all of the job's.
+        One whose nodes are in doubt is kept `apart` from others, or else is on all of its job's.
         """
         self._moments, self._loads = moments, loads
         self._cells = load, count, weight, members, sizes = _cells(loads, nodes, apart)

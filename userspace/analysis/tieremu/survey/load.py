@@ -48,7 +48,7 @@ def _ldms_header(path: str, others: list[str]) -> Header | None:
 
 
 def _header(source: Source, form: Form, paths: list[str]) -> Header:
-    if header := headers.find(source.head):
+    if header := headers.find(source.head, form.delimiter):
         if not header.delimiter.strip(" ") and len(header.delimiter) > 1:
             raise source.refusal(header.line, "no dashes are under the header; run sacct with -P")
         return header

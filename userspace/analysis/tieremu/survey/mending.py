@@ -33,6 +33,14 @@ def is_blank(line: str) -> bool:
     return not re.search(r"[\w\x80-\xff]", line)
 
 
+def is_remark(line: str, mark: str) -> bool:
+    """A title, or a message of sacct's. But after an error, rows may be missing."""
+    text = line.rstrip(mark).strip(' "')
+    if text.startswith("sacct: "):
+        return not text.startswith(("sacct: error", "sacct: fatal"))
+    return mark not in text and text[:1].isalpha()
+
+
 class Mender:
     """For rows with a delimiter."""
 
@@ -54,6 +62,9 @@ class Mender:
     def _readings(self, cells: list[str]) -> Iterator[tuple[str, ...]]:
         """The wanted cells, for each way to share the surplus among the free columns."""
         surplus = len(cells) - len(self._names)
+        # Or the file was joined to one of sacct -p.
+        if surplus and not any(cells[-surplus:]):
+            yield tuple(cells[place] for place in self._read)
         for holders in combinations_with_replacement(self._holders, surplus):
             firsts = {place: place + bisect_left(holders, place) for place in self._read}
             yield tuple(
@@ -112,12 +123,17 @@ class Mender:
         """Takes the odd lines by their numbers, and returns the rows that they make."""
         rows, done = {}, 0
         for number, line in lines.items():
-            if number < done or is_blank(line) or is_heading(line):
+            if number < done or is_heading(line):
+                continue
+            if is_blank(line):
+                # A name may start with #.
+                if is_free(self._names[0]) and (row := self._row(line)):
+                    rows[number] = row
                 continue
             parts = self._joined(lines, number)
             if row := self._row("\n".join(parts)):
                 rows[number], done = row, number + len(parts)
-            elif self._is_overflow(line):
+            elif self._is_overflow(line) or is_remark(line, self._delimiter):
                 self._source.stray(number)
             else:
                 cells = counted(line.count(self._delimiter) + 1, "cell")

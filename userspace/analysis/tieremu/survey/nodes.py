@@ -12,7 +12,7 @@ from tieremu.survey.cluster import Cluster, Local
 from tieremu.survey.hosts import NO_LIST
 from tieremu.survey.ldms import HOUR
 from tieremu.survey.levels import Levels, Nodes
-from tieremu.survey.loads import HOLD, SOME, Loads
+from tieremu.survey.loads import HOLD, PERHAPS, SOME, Loads
 from tieremu.survey.records import Array, joined
 from tieremu.survey.sorted_file import SortedFile, ranges
 from tieremu.survey.system import System
@@ -121,7 +121,8 @@ class NodeUse:
             return levels, np.minimum(levels.level, levels.of_size(self._memories))
 
         stacked = filled(apart=False)
-        spread = levels, used = filled(apart=True) if (loads.kind == SOME).any() else stacked
+        in_doubt = np.isin(loads.kind, (SOME, PERHAPS)).any()
+        spread = levels, used = filled(apart=True) if in_doubt else stacked
         stacked[0].raise_peaks(stacked[1], self.peaks)
         totals = {
             memory: levels.total(used * levels.of_size(self._memories == memory))
@@ -130,7 +131,7 @@ class NodeUse:
         self._add_hours(times, np.sum(list(totals.values()), axis=0))
         for place, local in enumerate(self._sizes):
             high = self._beyond(*stacked, local)
-            low = high if used is stacked[1] else np.minimum(high, self._beyond(*spread, local))
+            low = np.minimum(high, self._beyond(*spread, local)) if in_doubt else high
             self.low[place] = max(self.low[place], low.max())
             packed = sum(_packed(total[doubted], memory, local) for memory, total in totals.items())
             self.high[place] = max(self.high[place], high.max(), np.max(packed, initial=0))

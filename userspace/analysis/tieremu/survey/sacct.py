@@ -23,7 +23,7 @@ _LOST = {
     "state": "no State column, so OOM jobs cannot be counted",
 }
 _REMEDY = "see 'tieremu survey --sacct'"
-_STEP_NAMES = {"batch": values.BATCH, "extern": values.EXTERN}
+_STEP_NAMES = {"batch": values.BATCH, "interactive": values.BATCH, "extern": values.EXTERN}
 _TIME_PROBLEMS = {
     dates.NO_DATE: "is no date from 1971 to 2200; mend it",
     dates.AMBIGUOUS: "may have its day or its month first; write it as 2026-03-04T05:06:07",
@@ -54,7 +54,10 @@ def _choices(ledger: Ledger, is_fixed: bool) -> dict[str, dict[str, Column]]:
         "tasks": {"NTasks": count},
         "nodes": {"NNodes": count, "AllocNodes": count, "AllocTRES": tres, "ReqNodes": count},
         "start": {"Start": time},
-        "elapsed": {"ElapsedRaw": Column(values.number), "Elapsed": Column(values.elapsed)},
+        "elapsed": {
+            "ElapsedRaw": Column(values.number),
+            "Elapsed": Column(values.elapsed, values.clock_kind),
+        },
         "end": {"End": time},
         "hosts": {"NodeList": Column(lambda text: len(hosts.patterns(text)), width=0)},
         "partition": {"Partition": Column(ledger.partition, width=WIDTH_MAX, digits=False)},
@@ -81,7 +84,7 @@ class _Reader:
         # The last job that had its whole number, and that as it was written.
         self._last_job = (0, "")
         self._list_numbers: dict[str, int] = {}
-        self._last_key = -1
+        self._last_key, self._last_step = -1, np.nan
         self._step, self._columns = Column(values.step_number), columns
         self._day_first: bool | None = None
         # Blocks that wait for a date which tells whether days or months come first.
@@ -109,6 +112,18 @@ class _Reader:
         is_cut: Array = keys.kinds == values.CUT
         self.table.refuse(block, self._names["key"], rows[is_cut], "is cut off; run sacct with -P")
         return ~is_cut
+
+    def _step_numbers(self, block: Block, rows: Array, keys: Values) -> Array:
+        numbers, is_step = np.full(len(rows) + 1, np.nan), keys.kinds == values.STEP
+        cells = self.table.cells(block, self._names["key"], rows[is_step])
+        numbers[0], numbers[1:][is_step] = self._last_step, self._step.read(cells).values
+        # A spreadsheet saves step 7.10 as 7.1, which then follows 7.9.
+        expected = numbers[:-1] + values.STEP_SPAN
+        for row in np.flatnonzero((numbers[1:] < numbers[:-1]) & (numbers[1:] > 0)).tolist():
+            if f"{expected[row]:.0f}".rstrip("0") == f"{numbers[row + 1]:.0f}".rstrip("0"):
+                numbers[row + 1] = expected[row]
+        self._last_step = numbers[-1]
+        return numbers[1:]
 
     def _hosts(self, block: Block, rows: Array, damaged: Array) -> Array:
         """A list may be of any length, so each is read as a whole text."""
@@ -171,14 +186,14 @@ class _Reader:
             spread[chosen] = found
             return spread
 
-        start, elapsed = time("start"), read("elapsed", timed).values
+        start, end, elapsed = time("start"), time("end"), dates.in_24_hours(*read("elapsed", timed))
         within("elapsed", elapsed, elapsed > 1e9, "is over 30 years; mend it")
+        in_minutes = np.zeros(len(timed), bool)
+        if "start" in times:
+            in_minutes = times["start"].kinds[is_timed] & values.MINUTES != 0
         if "end" in times:
-            end = time("end")
             elapsed = np.where(np.isnan(elapsed), np.maximum(end - start, 0), elapsed)
             start = np.where(np.isnan(start), end - elapsed, start)
-        is_step = is_timed & (keys.kinds == values.STEP)
-        steps = self._step.read(self.table.cells(block, self._names["key"], rows[is_step]))
         nodes, request = read("nodes", rows).values, read("request", jobs)
         each = np.where(request.kinds == values.FOR_NODE, nodes[is_job], 1)
         if (for_cpu := request.kinds == values.FOR_CPU).any():
@@ -191,9 +206,10 @@ class _Reader:
             tasks=tasks,
             max_rss=max_rss,
             average_rss=size("average_rss"),
-            step=of_all(steps.values, is_step),
+            step=self._step_numbers(block, rows, keys),
             start=of_all(start, is_timed),
             elapsed=of_all(elapsed, is_timed),
+            duration=of_all(dates.duration(start, elapsed, end, in_minutes), is_timed),
             hosts=of_all(self._hosts(block, timed, damaged), is_timed, hosts.NO_LIST),
             partition=read("partition", jobs).values,
             requested=request.values * each,
@@ -206,21 +222,15 @@ class _Reader:
             rows, keys = rows[kept], Values(keys.values[kept], keys.kinds[kept])
         times: dict[str, Values] = {}
         for role in [role for role in ("start", "end") if role in self._names]:
-            is_spare = role == "end" and {"start", "elapsed"} <= set(self._names)
-            if is_spare and (self._day_first is not None or not self._is_open(times)):
-                continue
             name = self._names[role]
             found = self._columns[name].read(self.table.cells(block, name, rows))
             if self._day_first is None:
                 self._day_first = dates.has_day_first(found)
-            times.update({} if is_spare else {role: found})
-        is_open = self._is_open(times)
+            times[role] = found
+        is_open = bool(self._waiting) or any(map(dates.is_ambiguous, times.values()))
         self._waiting.append(_Keyed(block, rows, keys, times))
         if self._day_first is not None or not is_open:
             self.flush()
-
-    def _is_open(self, times: dict[str, Values]) -> bool:
-        return bool(self._waiting) or any(map(dates.is_ambiguous, times.values()))
 
     def flush(self) -> None:
         for keyed in self._waiting:

@@ -25,7 +25,7 @@ _GAP = re.compile(r"[\s,]*")
 _REMEDY = "give the output of 'sacct --json' whole"
 _OF_ROWS = (
     *("key", "kind", "state", "nodes", "tasks", "max_rss", "average_rss"),
-    *("step", "start", "elapsed", "hosts"),
+    *("step", "start", "elapsed", "duration", "hosts"),
 )
 _OF_JOBS = ("partition", "requested")
 
@@ -135,6 +135,7 @@ def _hosts(node: Any, hosts: Hosts) -> int:
 
 def _row(name: str, node: Any, nodes: float, hosts: Hosts) -> tuple[float, ...]:
     step = values.step_number(name)
+    start, elapsed = _number(node, "time/start") or math.nan, _number(node, "time/elapsed", 1e9)
     # Slurm files what a step took in, memory among it, under "requested".
     return (
         values.job_key(name),
@@ -144,8 +145,10 @@ def _row(name: str, node: Any, nodes: float, hosts: Hosts) -> tuple[float, ...]:
         _number(node, "tasks/count") or math.nan,
         *(_resource(node, f"tres/requested/{which}", "mem") for which in ("max", "average")),
         math.nan if step is None else step,
-        _number(node, "time/start") or math.nan,
-        _number(node, "time/elapsed", 1e9),
+        start,
+        elapsed,
+        # Elapsed leaves out the time for which it was suspended.
+        max(elapsed, _number(node, "time/end") - start),
         _hosts(node, hosts),
     )
 

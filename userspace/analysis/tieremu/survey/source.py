@@ -33,7 +33,7 @@ class Log:
     bad: int = 0
     # Rows that were put together again, around a delimiter or a newline in their text.
     mended: int = 0
-    # Lines that are no row, and may be more of the name that starts or ends one.
+    # Lines that are no row, but a remark, or more of the name that starts or ends one.
     strays: int = 0
 
 
@@ -62,7 +62,7 @@ class Source:
 
     def stray(self, line: int) -> None:
         if self.log.strays < _NAMED_MAX:
-            self.warn(line, "it is no row, and is taken for a part of a name; check it")
+            self.warn(line, "it is no row; check that it is only a remark, or part of a name")
         self.log.strays += 1
 
     def blocks(self) -> Iterator[str]:

@@ -85,7 +85,11 @@ class Table:
         is_bad = (found.kinds == BAD) | np.isnan(found.values)
         for row in np.flatnonzero(is_bad).tolist():
             line = block.lines[row]
-            if not mending.is_blank(line) and not self._header.is_repeated_by(line):
+            if mending.is_blank(line) or self._header.is_repeated_by(line):
+                continue
+            if mending.is_remark(line, self._layout.mark):
+                self._source.stray(int(block.numbers[row]))
+            else:
                 problem = None if found.kinds[row] == BAD else "is needed; mend it"
                 self.refuse(block, name, np.array([row]), problem)
         rows = np.flatnonzero(~is_bad)

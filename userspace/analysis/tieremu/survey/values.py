@@ -34,13 +34,16 @@ JOB, ARRAY_JOB, STEP, BATCH, EXTERN, NAMELESS, CUT = range(7)
 # The ways to ask for memory.
 FOR_JOB, FOR_NODE, FOR_CPU = range(3)
 # The ways to give a time. A DATE is YYYYMMDD * DAY_SPAN + the seconds into that day, and may have
-# these marks: its day and its month may be the other way round; its clock has 12 hours.
-EPOCH, DATE, UNORDERED, AM, PM = 0, 1, 2, 4, 8
+# these marks: its day and its month may be the other way round; its clock has 12 hours; it has
+# lost its seconds.
+EPOCH, DATE, UNORDERED, AM, PM, MINUTES = 0, 1, 2, 4, 8, 16
 DAY_SPAN = 1 << 19
+# A step's number is its own * STEP_SPAN + that of its component.
+STEP_SPAN = 1000
 
 # A job's key is its number * _KEY_SPAN, and within that one of these plus an index.
 _KEY_SPAN, _TASK, _COMPONENT, _RANGE = 1 << 25, 1, 1 << 24, (1 << 25) - 1
-_ID = re.compile(r"(\d{1,10})(?:_(\d{1,7})|\+(\d{1,4})|(_\[.*))?(?:\.(.+))?", re.ASCII)
+_ID = re.compile(r"(\d{1,10})(?:_(\d{1,7})|\+(\d{1,4})|(_\[.*))?(?:\.(.+)|,\d+)?", re.ASCII)
 _SIZE = re.compile(r"(\d[^a-z]*?) ?([a-z]*)", re.ASCII)
 _DATE = re.compile(
     r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})"
@@ -52,7 +55,14 @@ _LAYOUTS = {
     *((*digits, mark) for digits in ((4, 1), (4, 2), (1, 4), (2, 4)) for mark in "-/."),
     *((first, 2, mark) for first in (1, 2) for mark in "/."),
 }
-_ELAPSED = re.compile(r"(?:(?:(\d{1,4})-)?(\d{1,4}):)?(\d\d?):(\d\d)(?:\.\d+)?", re.ASCII)
+_ELAPSED = re.compile(
+    r"(?:(?:(\d{1,4})-)?(\d{1,4}):)?(\d\d?):(\d\d)(?:\.\d+)?(?: ?[AP]M)?", re.ASCII
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAMED_MONTH = re.compile(
+    rf"(\d\d?)[- ]({'|'.join(_MONTHS)})[a-z]*[- ]|({'|'.join(_MONTHS)})[a-z]* (\d\d?), ?",
+    re.IGNORECASE,
+)
 _NOTHING = ("", "unknown", "none", "invalid", "n/a", "(null)", "-", "--")
 # Slurm's marks for a count that it does not have.
 NO_COUNTS = (2**32 - 2, 2**32 - 1)
@@ -93,16 +103,18 @@ def job_name(key: int) -> str:
 def row_kind(text: str) -> int:
     if re.fullmatch(r"\d[\d_+]*\+", text):
         return CUT
-    job, dot, step = text.lower().partition(".")
+    job, dot, step = text.lower().replace(",", ".").partition(".")
     if not dot or "[" in job:
         return ARRAY_JOB if "_" in job else JOB
-    return {"b": BATCH, "e": EXTERN, "+": NAMELESS}.get(step[:1], STEP)
+    # salloc's interactive step is its script.
+    return {"b": BATCH, "i": BATCH, "e": EXTERN, "+": NAMELESS}.get(step[:1], STEP)
 
 
 def step_number(text: str) -> int | None:
     """None if it was cut off, or is a name."""
-    match = re.fullmatch(r".*\.(\d{1,9})(?:\+(\d{1,3}))?", text, re.ASCII)
-    return int(match[1]) * 1000 + int(match[2] or 0) if match else None
+    # A spreadsheet saves step 7.0 as 7.
+    match = re.fullmatch(r"\d+|.*[.,](\d{1,9})(?:\+(\d{1,3}))?", text, re.ASCII)
+    return int(match[1] or 0) * STEP_SPAN + int(match[2] or 0) if match else None
 
 
 def size(text: str) -> float | None:
@@ -167,11 +179,22 @@ def state(text: str) -> int | None:
     return STATES.index(name if name in STATES else "OTHER")
 
 
+def _date(text: str) -> re.Match[str] | None:
+    if named := _NAMED_MONTH.match(text):
+        month = _MONTHS.index((named[2] or named[3]).lower()) + 1
+        text = f"{named[1] or named[4]}.{month}.{text[named.end() :]}"
+    return _DATE.fullmatch(text)
+
+
+def clock_kind(text: str) -> int:
+    return {"AM": AM, "PM": PM}.get(text[-2:].upper(), 0)
+
+
 def time_kind(text: str) -> int:
-    if not (match := _DATE.fullmatch(text)):
+    if not (match := _date(text)):
         return EPOCH
     is_unordered = len(match[1]) < 4 and match[2] != "."
-    return DATE | UNORDERED * is_unordered | {"AM": AM, "PM": PM}.get((match[8] or "").upper(), 0)
+    return DATE | UNORDERED * is_unordered | MINUTES * (not match[7]) | clock_kind(text)
 
 
 def time(text: str) -> float | None:
@@ -179,7 +202,7 @@ def time(text: str) -> float | None:
         return None
     if match := re.fullmatch(r"(\d{9,10})(?:[.,]\d+)?", text, re.ASCII):
         return int(match[1])
-    match = _DATE.fullmatch(text)
+    match = _date(text)
     # 25-03-04 may have its year first too.
     if not match or (len(match[1]), len(match[4]), match[2]) not in _LAYOUTS:
         raise _refuse(text, "a time such as 2026-03-04T05:06:07")
@@ -197,5 +220,8 @@ def elapsed(text: str) -> float | None:
         return None
     if not (match := _ELAPSED.fullmatch(text)):
         raise _refuse(text, "a duration such as 1-02:03:04")
+    # sacct writes two digits for each, so this is a spreadsheet's.
+    if match[2] is None and (len(match[3]) == 1 or clock_kind(text)):
+        raise Unreadable("may be in hours or in minutes; write it as 01:02:03")
     days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
     return days * 86400 + hours * 3600 + minutes * 60 + seconds

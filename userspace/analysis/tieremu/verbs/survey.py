@@ -18,7 +18,8 @@ from tieremu.survey.cluster import Cluster
 
 SACCT = (
     "sacct --allusers --parsable2 --noconvert --duplicates --starttime now-90days --format "
-    "JobID,Partition,State,Start,ElapsedRaw,NNodes,NTasks,MaxRSS,AveRSS,ReqMem,AllocCPUS,NodeList"
+    "JobID,Partition,State,Start,ElapsedRaw,NNodes,NTasks,MaxRSS,AveRSS,ReqMem,AllocCPUS,End,"
+    "NodeList"
 )
 PAGE_FILE = "survey.html"
 _SCRATCH_IN_MEMORY = 32 << 20
