@@ -62,7 +62,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     )
     add("--study", action="append", default=[], metavar="DIR", help="add this study's slowdown")
     add("--columns", metavar="LIST", help="sacct's --format, for files with no header")
-    add("--delimiter", metavar="TEXT", help="sacct's --delimiter, if such a file's is not found")
+    add("--delimiter", metavar="TEXT", help="sacct's --delimiter, if it is not found")
     add("--tasks-per-node", type=cluster.count, metavar="N", help="for steps that do not say")
     add("--skip-bad", action="store_true", help="name and count what cannot be read, and go on")
     add("--out", type=files.named, metavar="DIR", help=f"write {PAGE_FILE} there")
