@@ -46,7 +46,8 @@ as_nobody() {
 	if [[ $(uname -r) == 6.1.* ]]; then
 		"${hidden[@]}"
 	else
-		refused 125 'has held nearly all of 1' "${hidden[@]}"
+		run -125 "${hidden[@]}"
+		[[ $output == *'has held nearly all of 1'* ]]
 	fi
 }
 
