@@ -90,6 +90,12 @@ counters_follow_the_traffic() {
 	holds '.kernel == "baseline" and (.bytes_per_s * .wall_s / .bytes - 1 | fabs) < 1e-6' out.json
 }
 
+@test "the loop is the one asked for, or is chosen once each has had its turns" {
+	lbench --size 8M --iterations 1 --loop ahead --json | holds '.loop == "ahead"'
+	lbench --size 8M --iterations 26 --json | holds '.loop == null and .bytes == 26 * 1048576 * 16'
+	lbench --size 8M --iterations 27 --json | holds '.loop | test("^(plain|ahead|streams)$")'
+}
+
 @test "--rate holds the rate of all threads together, for the duration" {
 	lbench --size 4M --threads 2 --rate 50MB/s --duration 1s --json |
 		holds '.wall_s >= 1 and .wall_s < 1.5 and .bytes_per_s > 40e6 and .bytes_per_s < 50.1e6'

@@ -21,7 +21,7 @@ static double one_element(double a, unsigned int flops)
 	return beta;
 }
 
-static bool matches_the_formula(const struct kernel *kernel, unsigned int flops)
+static bool matches_the_formula(const struct kernel *kernel, enum loop loop, unsigned int flops)
 {
 	/*
 	 * All different, and with full mantissas, which a fused multiply-add would round otherwise.
@@ -30,7 +30,7 @@ static bool matches_the_formula(const struct kernel *kernel, unsigned int flops)
 		actual[i] = expected[i] = 0.5 + sin(i) / 3;
 	for (size_t i = BLOCK_ELEMENTS; i < 2 * BLOCK_ELEMENTS; i++)
 		expected[i] = one_element(expected[i], flops);
-	kernel->update(actual + BLOCK_ELEMENTS, flops);
+	kernel->update[loop](actual + BLOCK_ELEMENTS, flops);
 	return memcmp((char *)actual, (char *)expected, sizeof(actual)) == 0;
 }
 
@@ -44,7 +44,8 @@ static void every_kernel_gives_the_same_bits_as_the_formula(void)
 		printf("# %s\n", kernel ? kernel->name : last_error());
 		CHECK(kernel || kind != KERNEL_BASELINE);
 		for (size_t i = 0; kernel && i < ARRAY_SIZE(flops); i++)
-			CHECK(matches_the_formula(kernel, flops[i]));
+			for (enum loop loop = 0; loop < LOOPS; loop++)
+				CHECK(matches_the_formula(kernel, loop, flops[i]));
 	}
 }
 
@@ -69,10 +70,31 @@ static void values_stay_normal_over_many_passes(void)
 	}
 }
 
+static void the_trial_finds_the_fastest_loop_though_it_lost_its_cpu(void)
+{
+	for (enum loop fastest = 0; fastest < LOOPS; fastest++) {
+		unsigned int blocks[LOOPS] = { 0 };
+		struct loop_trial trial = { 0 };
+		enum loop chosen = LOOP_AUTO;
+
+		for (uint64_t drift_ns = 0; chosen == LOOP_AUTO; drift_ns++) {
+			enum loop loop = trial_next(&trial);
+			bool stalls = ++blocks[loop] % (3 * TURN_BLOCKS) == 0;
+			uint64_t ns = loop != fastest ? 20000 : stalls ? NS_PER_S : 19000;
+
+			chosen = trial_add(&trial, ns + drift_ns / 10);
+		}
+		CHECK(chosen == fastest);
+		for (enum loop loop = 0; loop < LOOPS; loop++)
+			CHECK(blocks[loop] == TRIAL_ROUNDS * TURN_BLOCKS);
+	}
+}
+
 int main(void)
 {
 	RUN(every_kernel_gives_the_same_bits_as_the_formula);
 	RUN(auto_takes_the_widest_kernel_that_runs);
+	RUN(the_trial_finds_the_fastest_loop_though_it_lost_its_cpu);
 	RUN(values_stay_normal_over_many_passes);
 	return finish();
 }

@@ -15,6 +15,7 @@ static struct traffic_count run_passes(unsigned int threads, uint64_t passes)
 	struct traffic_plan plan = {
 		.array = &array,
 		.kernel = kernel_choose(KERNEL_AUTO),
+		.loop = LOOP_AUTO,
 		.flops = 1,
 		.threads = threads,
 		.passes = passes,
@@ -33,9 +34,10 @@ static void each_pass_updates_each_element_once(void)
 {
 	size_t right = 0;
 
-	run_passes(1, 7);
+	/* More than the trial of the loops takes. */
+	run_passes(1, 70);
 	for (size_t i = 0; i < ARRAY_SIZE(elements); i++)
-		right += elements[i] == 7 * KERNEL_ALPHA;
+		right += elements[i] == 70 * KERNEL_ALPHA;
 	CHECK(right == ARRAY_SIZE(elements));
 }
 

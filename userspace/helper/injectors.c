@@ -31,6 +31,8 @@ static void exec_lbench(const struct injectors *injectors, const struct job_requ
 	struct path load = request->ic	      ? path("--threads=1")
 			   : range->period_ns ? path("--loi=%f..%f", range->low, range->high)
 					      : path("--loi=%f", request->loi);
+	/* Loops that are equally fast alone are not equally slowed, and an IC must repeat. */
+	const char *loop = request->ic ? "--loop=streams" : "--loop=auto";
 	sigset_t none;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -43,7 +45,7 @@ static void exec_lbench(const struct injectors *injectors, const struct job_requ
 	if (cgroup_enter(cgroup, getpid()))
 		_exit(report_error(1));
 	/* With no range, the arguments end before its flags. */
-	execl(program.s, "lbench", load.s, "--cpus", idset_text(&request->injector_cpus).s,
+	execl(program.s, "lbench", load.s, loop, "--cpus", idset_text(&request->injector_cpus).s,
 	      "--duration", "0", "--json", "--ready-fd", path("%d", ready_fd).s, "--meter-fd",
 	      path("%d", meter_fd).s, range->period_ns ? "--seed" : NULL,
 	      path("%" PRIu64, range->seed).s, "--loi-period",

@@ -26,7 +26,7 @@ struct inject_flags {
 	double loi;
 	struct loi_range range;
 	struct meter *meter;
-	int kernel;
+	int kernel, loop;
 	bool duration_given, rate_given;
 };
 
@@ -84,6 +84,8 @@ static int read_flags(struct inject_flags *flags, int argc, char **argv)
 			  "hold this share of the peak link traffic; calibrates first if need be"),
 		FLAG("kernel", KERNEL_CHOICES, flag_choice, &flags->kernel,
 		     "the instructions to use (default: auto, the widest)"),
+		FLAG("loop", LOOP_CHOICES, flag_choice, &flags->loop,
+		     "how to walk the array (default: auto, the one that proves fastest)"),
 		FLAG("ready-fd", "FD", flag_count, &flags->ready_fd,
 		     "write a byte to FD and close it once the traffic flows", .min = 3,
 		     .max = INT_MAX),
@@ -166,6 +168,7 @@ static int make_traffic(const struct inject_flags *flags, struct injection *inje
 						 flags->meter, flags->duration_ns);
 	else if (!result)
 		traffic_wait(traffic, flags->duration_ns);
+	plan->loop = traffic_loop(traffic);
 	injection->count = traffic_stop(traffic);
 	return result;
 }
@@ -221,6 +224,7 @@ int lbench_inject(int argc, char **argv)
 {
 	struct inject_flags flags = {
 		.shared = SHARED_DEFAULTS,
+		.loop = LOOP_AUTO,
 		.flops = 1,
 		.duration_ns = 5 * NS_PER_S,
 	};
@@ -232,6 +236,7 @@ int lbench_inject(int argc, char **argv)
 	injection = (struct injection){
 		.site = &flags.shared.site,
 		.plan = { .kernel = kernel_choose(flags.kernel),
+			  .loop = flags.loop,
 			  .flops = flags.flops,
 			  .passes = flags.iterations,
 			  .bytes_per_s = flags.bytes_per_s,

@@ -9,68 +9,80 @@
 #error "lbench is for x86-64 only"
 #endif
 
-/*
- * A core's bandwidth is set by how many misses it has in flight, and its prefetcher follows each
- * page on its own. So the pages of a block are walked side by side, as streams. At many flops
- * they are also the independent chains that keep the arithmetic units busy.
- */
-#define STREAMS 8
-#define STREAM_ELEMENTS (BLOCK_ELEMENTS / STREAMS)
+/* Vectors that are updated together. At many flops they keep the arithmetic units busy. */
+#define CHAINS 8
 #define LINE_ELEMENTS (64 / sizeof(double))
-#define AHEAD_ELEMENTS (16 * LINE_ELEMENTS)
+#define STREAM_ELEMENTS (BLOCK_ELEMENTS / CHAINS)
+#define STREAM_AHEAD_ELEMENTS (16 * LINE_ELEMENTS)
+#define AHEAD_ELEMENTS (128 * LINE_ELEMENTS)
 
-/* Unrolled, so that each stream's value stays in a register. */
-#define for_each_stream(s) _Pragma("GCC unroll 8") for (size_t(s) = 0; (s) < STREAMS; (s)++)
+/* Unrolled, so that each chain's value stays in a register. */
+#define for_each_chain(c) _Pragma("GCC unroll 8") for (size_t(c) = 0; (c) < CHAINS; (c)++)
 
-/* Into the second-level cache: a prefetch for writing is a little faster, but scales less well. */
-static inline __attribute__((always_inline)) void prefetch_streams(const double *block, size_t i)
+/* One for writing scales less well. One past the array's end does not fault. */
+static inline __attribute__((always_inline)) void prefetch(enum loop loop, const double *block,
+							   size_t i, size_t lanes)
 {
-	size_t ahead = i + AHEAD_ELEMENTS;
+	size_t ahead = i + STREAM_AHEAD_ELEMENTS;
 
-	/* A stream goes on in the next block. A prefetch past the array's end does not fault. */
+	if (loop == LOOP_AHEAD) {
+#pragma GCC unroll 8
+		for (size_t line = 0; line < CHAINS * lanes; line += LINE_ELEMENTS)
+			__builtin_prefetch(block + i + line + AHEAD_ELEMENTS, 0, 3);
+	}
+	if (loop != LOOP_STREAMS || i % LINE_ELEMENTS)
+		return;
+	/* A stream goes on in the next block. */
 	if (ahead >= STREAM_ELEMENTS)
 		ahead += BLOCK_ELEMENTS - STREAM_ELEMENTS;
 #pragma GCC unroll 8
-	for (size_t s = 0; s < STREAMS; s++)
+	for (size_t s = 0; s < CHAINS; s++)
 		__builtin_prefetch(block + ahead + s * STREAM_ELEMENTS, 0, 2);
 }
 
 /* clang-format off */
 /*
  * A call updates one block once, and is made through a pointer, so the compiler cannot fuse two
- * passes into one trip to memory.
+ * passes into one trip to memory. The chains lie a page apart in streams, and else side by side.
  */
-#define DEFINE_KERNEL(name, features, lanes)                                                     \
+#define DEFINE_LOOP(name, features, lanes, loop)                                                 \
 __attribute__((target(features))) static void name(double *block, unsigned int flops)            \
 {                                                                                                \
 	typedef double vector __attribute__((vector_size((lanes) * sizeof(double)), may_alias)); \
-	const size_t stride = STREAM_ELEMENTS / (lanes);                                         \
+	const bool streams = (loop) == LOOP_STREAMS;                                             \
+	const size_t stride = streams ? STREAM_ELEMENTS / (lanes) : 1;                           \
+	const size_t step = streams ? (lanes) : CHAINS * (lanes);                                \
                                                                                                  \
-	for (size_t i = 0; i < STREAM_ELEMENTS; i += (lanes)) {                                  \
-		vector *a = (vector *)(block + i), beta[STREAMS];                                \
+	for (size_t i = 0; i < (streams ? STREAM_ELEMENTS : BLOCK_ELEMENTS); i += step) {        \
+		vector *a = (vector *)(block + i), beta[CHAINS];                                 \
                                                                                                  \
-		if (i % LINE_ELEMENTS == 0)                                                      \
-			prefetch_streams(block, i);                                              \
-		for_each_stream(s)                                                               \
-			beta[s] = flops % 2 ? a[s * stride] + KERNEL_ALPHA                       \
+		prefetch(loop, block, i, lanes);                                                 \
+		for_each_chain(c)                                                                \
+			beta[c] = flops % 2 ? a[c * stride] + KERNEL_ALPHA                       \
 					    : (vector){ 0 } + KERNEL_BETA;                       \
 		for (unsigned int k = 0; k < flops / 2; k++)                                     \
-			for_each_stream(s)                                                       \
-				beta[s] = beta[s] * a[s * stride] + KERNEL_ALPHA;                \
-		for_each_stream(s)                                                               \
-			a[s * stride] = beta[s];                                                 \
+			for_each_chain(c)                                                        \
+				beta[c] = beta[c] * a[c * stride] + KERNEL_ALPHA;                \
+		for_each_chain(c)                                                                \
+			a[c * stride] = beta[c];                                                 \
 	}                                                                                        \
 }
+
+#define DEFINE_KERNEL(name, features, lanes)                \
+DEFINE_LOOP(name##_plain, features, lanes, LOOP_PLAIN)      \
+DEFINE_LOOP(name##_ahead, features, lanes, LOOP_AHEAD)      \
+DEFINE_LOOP(name##_streams, features, lanes, LOOP_STREAMS)  \
+static const struct kernel name = { #name, { name##_plain, name##_ahead, name##_streams } }
 /* clang-format on */
 
-DEFINE_KERNEL(update_avx512, "avx512f", 8)
-DEFINE_KERNEL(update_avx2, "avx2", 4)
-DEFINE_KERNEL(update_baseline, "sse2", 2)
+DEFINE_KERNEL(avx512, "avx512f", 8);
+DEFINE_KERNEL(avx2, "avx2", 4);
+DEFINE_KERNEL(baseline, "sse2", 2);
 
-static const struct kernel kernels[] = {
-	[KERNEL_AVX512] = { "avx512", update_avx512 },
-	[KERNEL_AVX2] = { "avx2", update_avx2 },
-	[KERNEL_BASELINE] = { "baseline", update_baseline },
+static const struct kernel *const kernels[] = {
+	[KERNEL_AVX512] = &avx512,
+	[KERNEL_AVX2] = &avx2,
+	[KERNEL_BASELINE] = &baseline,
 };
 
 static bool runs_here(enum kernel_kind kind)
@@ -88,7 +100,7 @@ const struct kernel *kernel_choose(enum kernel_kind kind)
 		while (!runs_here(kind))
 			kind++;
 	if (runs_here(kind))
-		return &kernels[kind];
-	record_error("this processor has no %s; use --kernel auto", kernels[kind].name);
+		return kernels[kind];
+	record_error("this processor has no %s; use --kernel auto", kernels[kind]->name);
 	return NULL;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The arithmetic that moves the array, once for each width of vector. */
+/* The arithmetic that moves the array, for each width of vector and each loop. */
 #ifndef LBENCH_KERNEL_H
 #define LBENCH_KERNEL_H
 
 #include "base/units.h"
+#include "lbench/loop.h"
 
 /* The unit of work, of pacing and of the array's size. */
 #define BLOCK_BYTES (32 * KIB)
@@ -30,7 +31,7 @@ enum kernel_kind {
 struct kernel {
 	const char *name;
 	/* Updates each element of @block, which starts a cache line, with @flops operations. */
-	void (*update)(double *block, unsigned int flops);
+	void (*update[LOOPS])(double *block, unsigned int flops);
 };
 
 /* NULL, with the error recorded, if this processor lacks the instructions. */

@@ -106,6 +106,7 @@ int peak_measure(struct calibration *calibration, const struct array *array, enu
 	struct traffic_plan plan = {
 		.array = array,
 		.kernel = kernel_choose(KERNEL_AUTO),
+		.loop = LOOP_AUTO,
 		.flops = 1,
 		.threads = 1,
 		.cpus = calibration->cpus,

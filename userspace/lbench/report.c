@@ -61,6 +61,7 @@ void injection_print_json(const struct injection *injection)
 	struct idset cpus = cpus_used(plan);
 
 	json_put_text(object, "kernel", plan->kernel->name);
+	json_put_text(object, "loop", loop_name(plan->loop));
 	json_put_u64(object, "threads", plan->threads);
 	json_put_u64(object, "flops", plan->flops);
 	json_put_idset(object, "cpus", &cpus);
@@ -102,9 +103,10 @@ void injection_print_text(const struct injection *injection)
 		       time_text(injection->range.period_ns).s);
 	if (!plan->threads)
 		return;
-	printf("threads %u, CPUs %s, node %s, size %s, flops %u, kernel %s\n", plan->threads,
-	       idset_text(&cpus).s, idset_text(&injection->site->nodes).s,
-	       size_text(injection->site->size_bytes).s, plan->flops, plan->kernel->name);
+	printf("threads %u, CPUs %s, node %s, size %s, flops %u, kernel %s, loop %s\n",
+	       plan->threads, idset_text(&cpus).s, idset_text(&injection->site->nodes).s,
+	       size_text(injection->site->size_bytes).s, plan->flops, plan->kernel->name,
+	       loop_name(plan->loop) ?: "each in turn");
 	if (achieved_rate(injection) < SHORTFALL * asked_rate(injection))
 		printf("That is short of the %s asked: give more --cpus, or idle ones.\n",
 		       rate_text(asked_rate(injection)).s);

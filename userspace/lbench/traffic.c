@@ -25,6 +25,8 @@ struct worker {
 	pthread_t thread;
 	size_t first_block, end_block;
 	_Atomic uint64_t blocks_done;
+	_Atomic enum loop loop;
+	struct loop_trial trial;
 	uint64_t ended_ns;
 } APART;
 
@@ -80,6 +82,23 @@ static uint64_t claim_batch(struct traffic *traffic)
 	return total - first < BATCH_BLOCKS ? total - first : BATCH_BLOCKS;
 }
 
+static void update_block(struct worker *worker, size_t block)
+{
+	const struct traffic_plan *plan = &worker->traffic->plan;
+	double *elements = plan->array->elements + block * BLOCK_ELEMENTS;
+	enum loop loop = worker->loop;
+	uint64_t started_ns;
+
+	if (loop != LOOP_AUTO) {
+		plan->kernel->update[loop](elements, plan->flops);
+		return;
+	}
+	started_ns = now_ns();
+	plan->kernel->update[trial_next(&worker->trial)](elements, plan->flops);
+	atomic_store_explicit(&worker->loop, trial_add(&worker->trial, now_ns() - started_ns),
+			      memory_order_relaxed);
+}
+
 static void make_passes(struct worker *worker)
 {
 	struct traffic *traffic = worker->traffic;
@@ -92,7 +111,7 @@ static void make_passes(struct worker *worker)
 			continue;
 		if (is_stopping(traffic))
 			return;
-		plan->kernel->update(plan->array->elements + block * BLOCK_ELEMENTS, plan->flops);
+		update_block(worker, block);
 		atomic_store_explicit(&worker->blocks_done, ++done, memory_order_relaxed);
 		if (plan->tally)
 			atomic_fetch_add_explicit(plan->tally, BLOCK_TRAFFIC_BYTES,
@@ -130,6 +149,7 @@ static int add_worker(struct traffic *traffic, int cpu)
 		.traffic = traffic,
 		.first_block = blocks * place / traffic->plan.threads,
 		.end_block = blocks * (place + 1) / traffic->plan.threads,
+		.loop = traffic->plan.loop,
 	};
 	idset_add(&only, cpu);
 	pthread_attr_init(&attributes);
@@ -218,6 +238,19 @@ struct traffic_count traffic_so_far(const struct traffic *traffic)
 	for (unsigned int i = 0; i < traffic->created; i++)
 		count.bytes += traffic->workers[i].blocks_done * BLOCK_TRAFFIC_BYTES;
 	return count;
+}
+
+enum loop traffic_loop(const struct traffic *traffic)
+{
+	unsigned int threads[LOOP_AUTO + 1] = { 0 };
+	enum loop most = LOOP_PLAIN;
+
+	for (unsigned int i = 0; i < traffic->created; i++)
+		threads[traffic->workers[i].loop]++;
+	for (enum loop loop = most + 1; loop < LOOPS; loop++)
+		if (threads[loop] > threads[most])
+			most = loop;
+	return threads[most] ? most : LOOP_AUTO;
 }
 
 struct traffic_count traffic_stop(struct traffic *traffic)

@@ -12,6 +12,7 @@
 struct traffic_plan {
 	const struct array *array;
 	const struct kernel *kernel;
+	enum loop loop;
 	unsigned int flops;
 	/* The threads take the CPUs in order, and start over if there are too few. */
 	unsigned int threads;
@@ -41,6 +42,8 @@ void traffic_wait(struct traffic *traffic, uint64_t timeout_ns);
 /* For traffic that was started with a rate. 0 pauses it. */
 void traffic_set_rate(struct traffic *traffic, double bytes_per_s);
 struct traffic_count traffic_so_far(const struct traffic *traffic);
+/* The one that most threads use. LOOP_AUTO while all of them are still trying. */
+enum loop traffic_loop(const struct traffic *traffic);
 /* Ends the threads and frees @traffic. */
 struct traffic_count traffic_stop(struct traffic *traffic);
 
