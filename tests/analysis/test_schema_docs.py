@@ -19,6 +19,7 @@ TABLES = {
     "rmap_run": [("results", "settings")],
     "study.json": [("results", "command")],
     "search": [("results", "local_share")],
+    "best_ratio": [("results", "ratio")],
     "trial.json": [("results", "role")],
     "machine_selftest": [("results", "date")],
     "program_selftest": [("calibration", "schema")],

@@ -202,6 +202,7 @@ warns() {
 	warns "no object.*'nowhere.c:1'"
 	warns 'could not be placed'
 	has '.settings.place == [{tier: "remote", site: "new_first"}, {tier: "local", site: "nowhere.c:1"}]'
+	has '.place_lookup_s > 0 and .place_lookup_s < .wall_s'
 }
 
 @test "bad input is refused before the program runs" {

@@ -23,6 +23,8 @@ static int run_later_passes(struct run *first, const struct run *settings, off_t
 		status = run_job(&run);
 		run_release(&run);
 		first->interrupted = run.interrupted;
+		if (run_ended_well(&run, status))
+			continue;
 		/* One that could not be set up costs only its own figures. */
 		if (run.interrupted || (status && (run.finished || status != EXIT_RUN_FAILED)))
 			return status;
@@ -40,8 +42,8 @@ static int run_passes(struct run *run)
 
 	if (!run->finished)
 		return status;
-	if (!status && !run->interrupted)
-		status = run_later_passes(run, &settings, input);
+	if (run_ended_well(run, status))
+		status = run_later_passes(run, &settings, input) ?: status;
 	profile_finish(run->profile, run);
 	return run_report(run, status);
 }
@@ -57,6 +59,7 @@ int cmd_profile(int argc, char **argv)
 		     "of footprint, traffic, heat, sites, stalls (the default), prefetch, camat"),
 		FLAG("events", "FILE", flag_text, &events,
 		     "the events to count (default: this CPU's)"),
+		OK_STATUS_FLAG(&run),
 		RUN_FLAGS(&run, &given),
 		{ 0 },
 	};

@@ -135,6 +135,7 @@ int cmd_selftest(int argc, char **argv)
 		FLAG("for-link", NULL, flag_switch, &for_link,
 		     "take the sensor of runs with a modelled link", .given = &for_command),
 		FLAG("thp", THP_CHOICES, flag_choice, &given.thp, THP_HELP, .given = &for_command),
+		OK_STATUS_FLAG(&run, .given = &for_command),
 		FLAG("json", NULL, flag_switch, &test.as_json, "print JSON"),
 		{ 0 },
 	};

@@ -342,6 +342,7 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 			     .tiers = run->tiers,
 			     .request = run->request,
 			     .small_pages = run->small_pages,
+			     .ok_statuses = run->ok_statuses,
 			     .helper = run->helper };
 	off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	int status;
@@ -359,7 +360,7 @@ int run_measure_footprint(struct run *run, struct run_flags *flags)
 	fprintf(stderr, "tieremu: running once with no limits, to measure the footprint\n");
 	status = run_job(&trial);
 	run_release(&trial);
-	if (status) {
+	if (status && !run_ended_well(&trial, status)) {
 		warning("that run ended with status %d, so there is no second one", status);
 		return status;
 	}

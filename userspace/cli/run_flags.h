@@ -88,6 +88,11 @@ int flag_interleave(const struct flag *flag, const char *text);
 		     "check the flags, print the settings, and run nothing"),                       \
 		FLAG("json", NULL, flag_switch, &(run)->as_json, "print the summary as JSON")
 
+/* For the verbs that run CMD several times. */
+#define OK_STATUS_FLAG(run, ...)                                  \
+	FLAG("ok-status", "LIST", flag_list, &(run)->ok_statuses, \
+	     "go on after CMD has ended with one of these statuses", __VA_ARGS__)
+
 /* What can be judged without the machine. */
 int run_check(struct run *run, struct run_flags *flags, char **command);
 /* The rest, and starts the helper. A profile that needs no job does without if it must. */

@@ -139,6 +139,8 @@ json_object *run_to_json(const struct run *run)
 
 	json_put_u64(result, "exit_status", run->exit_status);
 	json_put_double(result, "wall_s", run->wall_ns / 1e9);
+	if (run->placement.nr_rules)
+		json_put_double(result, "place_lookup_s", run->placement.lookup_ns / 1e9);
 	job_to_json(&run->view, result);
 	json_put_double(result, "excess_share", share_of_run(run, excess_ns(&run->view.stats)));
 	put_calibration(run, result);

@@ -272,6 +272,12 @@ int run_report(struct run *run, int status)
 	return status;
 }
 
+bool run_ended_well(const struct run *run, int status)
+{
+	return run->finished && !run->interrupted &&
+	       (!status || (status == run->exit_status && idset_has(&run->ok_statuses, status)));
+}
+
 void run_release(struct run *run)
 {
 	for_each_recording(at, run)

@@ -32,6 +32,8 @@ struct run {
 	/* The folder of a self-test, or NULL; and what that found. */
 	const char *calibration_folder;
 	struct delay_calibration calibration;
+	/* Exit statuses, besides 0, after which the program may be run again. */
+	struct idset ok_statuses;
 	bool as_json;
 	/* The program gets no transparent huge pages. */
 	bool small_pages;
@@ -86,6 +88,8 @@ struct run {
 int run_job(struct run *run);
 /* For a run that has finished with @status: its summary, and the last word in its folder. */
 int run_report(struct run *run, int status);
+/* Whether the program came to its own end, with 0 or one of the statuses that are ok. */
+bool run_ended_well(const struct run *run, int status);
 /* After run_job(), and any report. */
 void run_release(struct run *run);
 

@@ -79,6 +79,8 @@ static int run_once(struct program_test *test, const char *way, struct limits li
 	run.request.limits = limits;
 	status = run_job(&run);
 	run_release(&run);
+	if (run_ended_well(&run, status))
+		status = 0;
 	if (run.finished && (status || run.interrupted)) {
 		record_error("a run ended with status %d, so there is no self-test", status);
 		status = report_error(status ?: EXIT_RUN_FAILED);

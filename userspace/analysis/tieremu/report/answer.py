@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The two questions, answered in sentences: how much local memory, and how much harm by others."""
+"""The answers in sentences: what would help, how much local memory, and how much harm by others."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tieremu.intervals import Estimate, percent
 from tieremu.messages import counted
-from tieremu.report import need_claims, prediction, words
+from tieremu.report import need_claims, prediction, remedies, words
 from tieremu.report.claims import MORE_REPEATS, Claim, condition, held
 from tieremu.report.model import FAM, SELFTEST, Result, Subject, curves, sensitivities
 from tieremu.report.needs import needs
@@ -21,6 +21,8 @@ _HOT_SHARE = 0.9
 
 
 class Answer(NamedTuple):
+    # Empty unless a study tried some.
+    remedies: list[Claim]
     memory: list[Claim]
     neighbours: list[Claim]
 
@@ -189,11 +191,12 @@ def _neighbours(subject: Subject) -> list[Claim]:
 
 
 def answer(subject: Subject, limit_percent: float | None) -> Answer:
-    return Answer(_memory(subject, limit_of(subject, limit_percent)), _neighbours(subject))
+    memory = _memory(subject, limit_of(subject, limit_percent))
+    return Answer(_some([*remedies.claims(subject)]), memory, _neighbours(subject))
 
 
 def answered(subjects: list[Subject]) -> list[Subject]:
-    """A comparison speaks for its runs, and a model or a self-test answers neither question."""
+    """A comparison speaks for its runs, and a model or a self-test answers no question."""
     spoken_for = {name for subject in subjects for name in subject.members}
     rest = [
         one for one in subjects if one.name not in spoken_for and one.kind not in (FAM, SELFTEST)

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from tieremu.intervals import Estimate
 from tieremu.messages import Failure, printable, say
-from tieremu.report import answer, fam, prediction, tables, words
+from tieremu.report import answer, fam, prediction, remedies, tables, words
 from tieremu.report.model import (
     COMPARISON,
     SELFTEST,
@@ -36,6 +36,7 @@ CSV_COLUMNS = ["folder", "kind", "command", "state", "param", "mode", "local_sha
 CSV_COLUMNS += ["latency_ns", "latency_is_extra", "loi", "is_baseline", "runs", "failed_runs"]
 CSV_COLUMNS += ["merit", "merit_unit", *(name + end for name in _RATIOS for end in _ENDS)]
 CSV_COLUMNS += [*_TOTALS, "ic", "unemulated_runs", "net_merit", "calibration_error"]
+CSV_COLUMNS += ["variant", *(f"against_reference{end}" for end in _ENDS)]
 
 
 def write_table(table: tables.Table, out: TextIO) -> None:
@@ -58,7 +59,7 @@ def write_text(subjects: list[Subject], limit_percent: float | None, out: TextIO
         heading = f"{printable(subject.name)}: {words.shell_line(subject.command)}"
         print("\n" * bool(place) + heading, file=out)
         found = answer.answer(subject, limit_percent)
-        for text in (*subject.alerts, *found.memory, *found.neighbours):
+        for text in (*subject.alerts, *found.remedies, *found.memory, *found.neighbours):
             write_paragraph(str(text), out)
     for table in (*tables.results(subjects), *fam.tables(subjects)):
         write_table(table, out)
@@ -81,6 +82,7 @@ def _setting(setting: Setting) -> dict[str, Any]:
         "latency_ns": setting.latency.ns,
         "latency_is_extra": setting.latency.is_extra,
         "loi": setting.loi,
+        "variant": dict(setting.variant),
     }
 
 
@@ -100,6 +102,7 @@ def _point(point: Point) -> dict[str, Any]:
         **_ratio("slowdown", point.slowdown),
         **_ratio("sensitivity", point.sensitivity),
         **_ratio("against_widest", point.against_widest),
+        **_ratio("against_reference", point.against_reference),
     }
 
 
@@ -125,6 +128,27 @@ def _bound(end: str, point: Point | None) -> dict[str, float | None]:
 def _search(search: FindLocal) -> dict[str, Any]:
     results = [{**asdict(one), "certain": one.certain} for one in search.results or []]
     return {**asdict(search), "results": None if search.results is None else results}
+
+
+def _ranking(ranking: remedies.Ranking) -> dict[str, Any]:
+    def recovered(remedy: remedies.Remedy) -> dict[str, float | None]:
+        return {
+            f"recovered{end}": value for end, value in zip(_ENDS, remedy.recovered or (None,) * 3)
+        }
+
+    return {
+        **_setting(ranking.reference.setting),
+        **_ratio("slowdown", ranking.reference.slowdown),
+        "remedies": [
+            {
+                "variant": dict(remedy.point.setting.variant),
+                "flags": remedy.flags,
+                **_ratio("against_reference", remedy.against_reference),
+                **recovered(remedy),
+            }
+            for remedy in ranking.remedies
+        ],
+    }
 
 
 def _predictions(subject: Subject) -> Iterator[dict[str, Any]]:
@@ -212,6 +236,11 @@ def _subject(subject: Subject, limit_percent: float | None) -> dict[str, Any]:
         "limit_percent": limit,
         "needs": [_need(need) for need in needs(subject, limit)],
         "find_local": subject.find_local and _search(subject.find_local),
+        "rankings": [_ranking(ranking) for ranking in remedies.rankings(subject)],
+        "best_ratios": [
+            {**asdict(best), "weights": remedies.weights(best, subject)}
+            for best in subject.best_ratios
+        ],
         "unemulated_runs": sum(subject.unemulated.values()),
         "predictions": list(_predictions(subject)),
         "selftests": [_selftest(*one) for one in subject.selftests.items()],
@@ -236,7 +265,8 @@ def write_json(subjects: list[Subject], limit_percent: float | None, out: TextIO
 
 def _rows(subject: Subject) -> Iterator[dict[str, Any]]:
     for point in subject.points:
-        yield {**_point(point), "param": point.setting.param_text, "merit_unit": subject.merit.unit}
+        texts = {"param": point.setting.param_text, "variant": point.setting.parts()["variant"]}
+        yield {**_point(point), **texts, "merit_unit": subject.merit.unit}
     for design, found in fam.figures(subject.modelled).items() if subject.modelled else ():
         yield {
             "param": f"design={design}",
@@ -253,6 +283,7 @@ def _rows(subject: Subject) -> Iterator[dict[str, Any]]:
             **_setting(setting),
             **vars(subject.totals),
             "param": setting.param_text,
+            "variant": None,
             "local_bytes": run.number("settings.local_bytes"),
             "ic": run.number("ic.mean"),
             "unemulated_runs": sum(subject.unemulated.values()),

@@ -33,10 +33,26 @@ def _setting(trial: Trial) -> Setting:
         Latency(trial.latency_ns, trial.latency_is_extra) if trial.latency_ns else Latency(),
         Local.of(trial.local_share, trial.local_bytes),
         trial.loi,
+        tuple(trial.variant.items()),
     )
 
 
-def _timing(trial: Trial, setting: Setting, emulation: Emulation) -> slowdowns.Timing:
+def _as_asked(trial: Trial, variant: dict[str, str]) -> tuple[object, ...]:
+    """Unlike a setting, it has no latency that comes with the variant's tier."""
+    return (
+        *trial.param.items(),
+        trial.mode,
+        trial.local,
+        trial.latency,
+        trial.loi,
+        *variant.items(),
+    )
+
+
+def _timing(
+    trial: Trial, settings: dict[tuple[object, ...], Setting], emulation: Emulation
+) -> slowdowns.Timing:
+    setting = _setting(trial)
     return slowdowns.Timing(
         setting,
         trial.role == records.BASELINE,
@@ -44,13 +60,16 @@ def _timing(trial: Trial, setting: Setting, emulation: Emulation) -> slowdowns.T
         trial.merit if trial.counts else None,
         (trial.block, trial.node, setting.param),
         emulation,
+        None if trial.reference is None else settings.get(_as_asked(trial, trial.reference)),
+        trial.role == records.INTERLEAVE,
     )
 
 
 def _failure(trial: Trial, setting: Setting) -> Failed | None:
     if trial.state == records.OK and (trial.counts or trial.role not in records.TIMED_ROLES):
         return None
-    what = setting.describe() if trial.role in (records.POINT, records.SEARCH) else trial.role
+    has_setting = trial.role in (records.POINT, records.SEARCH, records.INTERLEAVE)
+    what = setting.describe() if has_setting else trial.role
     if trial.role in (records.BASELINE, records.FOOTPRINT) and setting.param:
         what += f", {setting.param_text}"
     state = "timed out" if trial.state == records.TIMEOUT else "failed"
@@ -62,7 +81,7 @@ def _alerts(subject: Subject, study: Study, calibrations: list[Calibrated]) -> l
     alerts = unemulated_alerts(subject)
     alerts += [f"{text[0].upper()}{text[1:]}." for text in shortfalls(calibrations)]
     if not subject.finished:
-        most = "at most " if study.find_local else ""
+        most = "at most " if study.find_local or study.settings.get("find_interleave") else ""
         alerts.append(
             f"This study is unfinished: it has made {subject.runs} of {most}{study.planned_runs} "
             "runs. The same command resumes it."
@@ -76,6 +95,8 @@ def _alerts(subject: Subject, study: Study, calibrations: list[Calibrated]) -> l
 
 
 def _is_finished(study: Study, trials: list[Trial]) -> bool:
+    if study.settings.get("find_interleave"):
+        return study.best_ratios is not None
     if study.find_local:
         return study.find_local.results is not None
     # A run that is made again on another node has its own number plus a multiple of the plan's.
@@ -92,6 +113,9 @@ def load(folder: str) -> Subject:
     subject = Subject(folder, STUDY, study.command, words.shell_line(study.invocation))
     subject.runs, subject.merit, subject.find_local = len(trials), study.merit, study.find_local
     subject.finished = _is_finished(study, trials)
+    subject.best_ratios = study.best_ratios or []
+    points = (trial for trial in trials if trial.role == records.POINT)
+    settings = {_as_asked(trial, trial.variant): _setting(trial) for trial in points}
     timings = []
     # Besides the watched runs, one of each mode stands for the many that were only timed.
     harshest: dict[str, tuple[Trial, Run]] = {}
@@ -104,7 +128,7 @@ def load(folder: str) -> Subject:
         if emulation.unemulated:
             subject.unemulated[emulation.unemulated] += 1
         if trial.role in records.TIMED_ROLES:
-            timings.append(_timing(trial, setting, emulation))
+            timings.append(_timing(trial, settings, emulation))
         if trial.footprint_bytes:
             subject.footprints.setdefault(setting.param_text, trial.footprint_bytes)
         if failure := _failure(trial, setting):

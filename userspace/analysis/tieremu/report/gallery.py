@@ -136,6 +136,7 @@ def sections(subjects: list[Subject], limit_percent: float | None, most: int) ->
                 subjects, limits.pop() if len(limits) == 1 else None
             ),
             "latency": sweep_charts.latency(subjects),
+            "interleave": sweep_charts.interleave(subjects),
             "prediction": _predictions(subjects),
         },
         "Neighbours": {

@@ -16,7 +16,8 @@ from tieremu.messages import counted
 from tieremu.report import words
 from tieremu.result_folder import Run
 from tieremu.selftest_folder import SelfTest
-from tieremu.study.records import FindLocal, Merit
+from tieremu.study.records import BestRatio, FindLocal, Merit
+from tieremu.study.variants import as_typed
 
 RUN, RANKS, STUDY, COMPARISON, FAM = "run", "ranks", "study", "comparison", "fam"
 SELFTEST = "selftest"
@@ -55,6 +56,8 @@ class Setting(NamedTuple):
     local: Local = Local()
     # A text is a range, within which it changes at random. None is no injectors at all.
     loi: float | str | None = None
+    # The flags that a study swept: its device, and its placement.
+    variant: tuple[tuple[str, str], ...] = ()
 
     @property
     def param_text(self) -> str:
@@ -70,6 +73,7 @@ class Setting(NamedTuple):
         """A phrase for each field. That of a default is empty."""
         return {
             "param": self.param_text,
+            "variant": as_typed(self.variant),
             "mode": "" if self.mode == "direct" else f"{self.mode} mode",
             "local": "" if self.local == Local() else f"{self.local} local",
             "latency": f"{self.latency}{'' if self.latency.ns else ' latency'}",
@@ -86,7 +90,7 @@ class Setting(NamedTuple):
         param = [(name, len(value), value) for name, value in self.param]
         local = (self.local == Local(), self.local.share or 0, self.local.size_bytes or 0)
         loi = (1, len(self.loi), self.loi) if isinstance(self.loi, str) else (0, self.loi or 0)
-        return (param, self.mode, self.latency, local, loi)
+        return (param, self.mode, self.latency, local, self.variant, loi)
 
 
 @dataclass
@@ -109,6 +113,11 @@ class Point:
     # Of a range of LoI: against the same setting under the widest range.
     against_widest: Estimate | None = None
     widest: str | None = None
+    # Of a variant: the setting that it would take the place of.
+    reference: Setting | None = None
+    against_reference: Estimate | None = None
+    # Whether all its runs were steps on the way to the best interleave.
+    is_probe: bool = False
 
     @property
     def merit(self) -> float | None:
@@ -164,6 +173,7 @@ class Subject:
     runs: int = 1
     merit: Merit = field(default_factory=Merit)
     find_local: FindLocal | None = None
+    best_ratios: list[BestRatio] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     # By the text of a parameter set.
@@ -226,7 +236,7 @@ def curves(points: Iterable[Point], along: str) -> dict[Setting, list[Point]]:
 
 def quietest(points: Iterable[Point]) -> list[Point]:
     """For each setting that has a slowdown, the point with the least interference."""
-    measured = (point for point in points if point.slowdown)
+    measured = (point for point in points if point.slowdown and not point.is_probe)
     return [group[0] for group in curves(measured, "loi").values()]
 
 

@@ -13,6 +13,7 @@ from tieremu.report.claims import LOCAL, MORE_REPEATS, Claim, condition, held, w
 from tieremu.report.model import STUDY, Point, Subject
 from tieremu.report.needs import Need
 from tieremu.study.records import Found
+from tieremu.study.variants import as_typed
 
 _NO_INTERVAL = "One run gives no interval; --repeat 5 would."
 _CALIBRATION = (
@@ -106,6 +107,7 @@ def _search_evidence(found: Found, share: float) -> Iterator[str]:
 def of_search(found: Found, subject: Subject, limit_percent: float) -> Claim:
     parts = [f"{name}={value}" for name, value in found.param.items()]
     footprint = subject.footprints.get(" ".join(parts))
+    parts += [as_typed(found.variant.items())]
     parts += [f"{found.mode} mode"] * (found.mode != "direct")
     parts += [f"{found.latency} of latency" if found.latency else "the tier's own latency"]
     start = with_all(parts + [f"LoI {found.loi}".removesuffix(".0")] * bool(found.loi))

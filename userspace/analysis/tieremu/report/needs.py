@@ -51,6 +51,7 @@ def needs(subject: Subject, limit_percent: float) -> list[Need]:
         point
         for point in subject.points
         if point.slowdown or not (point.merits or point.unemulated or point.is_baseline)
+        if not point.is_probe
     )
     capped = [
         group[0]

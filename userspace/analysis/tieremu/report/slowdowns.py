@@ -27,6 +27,8 @@ class Timing(NamedTuple):
     merit: float | None
     block: Hashable = None
     emulation: Emulation = Emulation()
+    reference: Setting | None = None
+    is_probe: bool = False
 
 
 class _Sample:
@@ -94,7 +96,11 @@ def to_points(
     for timing in timings:
         setting = Setting(timing.setting.param) if timing.is_baseline else timing.setting
         key = (timing.is_baseline, setting)
-        point = points.setdefault(key, Point(setting, timing.is_baseline, timing.local_bytes))
+        point = points.setdefault(
+            key, Point(setting, timing.is_baseline, timing.local_bytes, is_probe=True)
+        )
+        point.is_probe &= timing.is_probe
+        point.reference = point.reference or timing.reference
         if timing.merit is None:
             point.failed += 1
         elif timing.emulation.unemulated:
@@ -118,6 +124,8 @@ def to_points(
             own = samples[point.setting]
             point.slowdown = ratio(own, baselines)
             point.calibration_error = own.calibration_error(baselines)
+            if point.reference:
+                point.against_reference = ratio(own, samples[point.reference])
             if point.setting.loi:
                 point.sensitivity = ratio(own, quiet)
             if widest and point is not widest and isinstance(point.setting.loi, str):

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""Figures of slowdowns: against local share, latency and LoI, and under a scheduler."""
+"""Figures of slowdowns: against local share, latency, interleave and LoI, and under a scheduler."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -98,6 +99,32 @@ def latency(subjects: list[Subject]) -> Iterator[Chart]:
                 "slowdown (%)",
                 lines,
             )
+
+
+def interleave(subjects: list[Subject]) -> Iterator[Chart]:
+    found = []
+    for subject in subjects:
+        points: dict[Setting, list[tuple[float, Estimate | None]]] = defaultdict(list)
+        for point in (point for point in subject.points if point.slowdown):
+            variant = dict(point.setting.variant)
+            pages = [int(part) for part in re.findall("[0-9]{1,3}", variant.pop("interleave", ""))]
+            remote = 100 * pages[-1] / sum(pages) if any(pages) else 0
+            rest = point.setting._replace(variant=tuple(variant.items()))
+            points[rest].append((remote, point.slowdown))
+        found += [
+            _Curve(subject.name, setting, sorted(curve, key=lambda point: point[0]))
+            for setting, curve in points.items()
+            if len(curve) > 1
+        ]
+    for source, lines in _figures(found, "interleave"):
+        yield Chart(
+            "Slowdown against the interleave",
+            source,
+            "Against all-local memory. First touch is at 0." + _BARS,
+            "pages that the ratio sends remote (%)",
+            "slowdown (%)",
+            lines,
+        )
 
 
 def sensitivity(subjects: list[Subject]) -> Iterator[Chart]:

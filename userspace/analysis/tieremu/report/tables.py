@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tieremu.intervals import Estimate
-from tieremu.report import prediction, selftests, words
+from tieremu.report import prediction, remedies, selftests, words
 from tieremu.report.chart import joined
 from tieremu.report.model import COMPARISON, Point, Setting, Subject, Totals
 from tieremu.report.words import UNKNOWN
@@ -54,6 +54,7 @@ def _point_row(subject: Subject, point: Point) -> dict[str, str]:
     merit, net = (words.amount(one, subject.merit.unit) for one in (point.merit, point.net_merit))
     return {
         "Parameters": setting.param_text,
+        "Variant": setting.parts()["variant"],
         "Mode": "" if setting.mode == "direct" else setting.mode,
         "Latency": UNKNOWN if is_baseline else str(setting.latency),
         "Local memory": "all" if is_baseline else local,
@@ -82,6 +83,23 @@ def _slowdowns(subject: Subject) -> Iterator[Table]:
         caption += f" The merit is what {subject.merit.pattern} finds in the output, and "
         caption += f"{subject.merit.better} is better."
     return table_of(f"Slowdowns: {subject.name}", rows, caption)
+
+
+def _remedies(subject: Subject) -> Iterator[Table]:
+    rows = [
+        {
+            "In place of": ranking.reference.setting.describe(),
+            "Rank": str(rank),
+            "Remedy": remedy.flags,
+            "Effect": remedies.effect(remedy),
+            "Change in time": remedy.against_reference.describe(),
+        }
+        for ranking in remedies.rankings(subject)
+        for rank, remedy in enumerate(ranking.remedies, 1)
+    ]
+    caption = "The loss is the time above that with all memory local. The order is that of the "
+    caption += "means, and is in doubt where intervals overlap."
+    return table_of(f"Remedies: {subject.name}", rows, caption)
 
 
 def _totals_row(totals: Totals) -> dict[str, str]:
@@ -169,6 +187,7 @@ def _selftest_row(name: str, selftest: SelfTest) -> dict[str, str]:
 
 def results(subjects: list[Subject]) -> Iterator[Table]:
     for subject in subjects:
+        yield from _remedies(subject)
         yield from _slowdowns(subject)
     for subject in subjects:
         if subject.kind != COMPARISON:

@@ -14,7 +14,7 @@ from tieremu.study.ledger import Ledger
 from tieremu.study.maker import Maker
 from tieremu.study.plan import Plan, Task
 from tieremu.study.progress import Progress
-from tieremu.study.records import OK, STDERR_FILE, Found, Study
+from tieremu.study.records import OK, STDERR_FILE, BestRatio, Found, Study
 from tieremu.study.request import Cluster
 from tieremu.study.shortfalls import shortfalls
 from tieremu.study.signals import Stopped
@@ -92,8 +92,10 @@ def conduct(program: str, out: str, study: Study, plan: Plan, cluster: Cluster |
         if not slurm.live_jobs(out):
             folder.note_false_start(out)
         raise
+    answers = [search.advance(ledger, one) for one in plan.searches]
+    if plan.settings.find_interleave:
+        study.best_ratios = [best for best in answers if isinstance(best, BestRatio)]
     if study.find_local:
-        answers = (search.advance(ledger, one) for one in plan.searches)
         study.find_local.results = [found for found in answers if isinstance(found, Found)]
     # Parameters may have been left out, and the report is not to wait for their runs.
     study.planned_runs = min(study.planned_runs, len(ledger.trials))

@@ -13,14 +13,21 @@ from tieremu.study.ledger import Ledger
 from tieremu.study.plan import Plan, Step, loi_text
 from tieremu.study.records import BASELINE, FOOTPRINT, IC, POINT, PROFILE
 from tieremu.study.settings import PAGED, Settings, fill
+from tieremu.study.variants import flags_of
+
+
+def _ok_status(settings: Settings) -> list[str]:
+    """For the verbs that would stop at a run that failed."""
+    return [f"--ok-status={','.join(map(str, settings.ok_status))}"] if settings.ok_status else []
 
 
 def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
     """The cap and the latency are always there: in a Slurm step, 'run' would inherit them."""
+    tier_ns = settings.latency_of(step.variant)
     chosen = {
         "mode": step.mode,
         "local": step.local,
-        "latency": step.latency or f"{settings.tier_latency_ns}ns",
+        "latency": step.latency or (f"{tier_ns}ns" if tier_ns else "+0ns"),
     }
     names = ["cpus", "injector-cpus", "sensor", "link", "thp"]
     if step.role not in (FOOTPRINT, BASELINE):
@@ -43,7 +50,8 @@ def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
         # Only a profile knows the phases, and this part of one disturbs the program least.
         chosen["modes"] = "footprint"
     chosen.update((name, settings.passed[name]) for name in names if name in settings.passed)
-    return [f"--{name}={text}" for name, text in chosen.items()] + ["--ic"] * (step.role == IC)
+    pairs = [*chosen.items(), *flags_of(step.variant.items())]
+    return [f"--{name}={text}" for name, text in pairs] + ["--ic"] * (step.role == IC)
 
 
 def _with_thp(ledger: Ledger) -> Settings:
@@ -57,6 +65,8 @@ def words(ledger: Ledger, step: Step, out: str) -> list[str]:
     own = flags(_with_thp(ledger), step, ledger.footprint(step.param))
     if calibration := ledger.calibration_for(step):
         own.append(f"--calibration={calibration}")
+    if verb == "profile":
+        own += _ok_status(settings)
     return [verb, *own, f"--out={out}", "--", *settings.command_for(step.param)]
 
 
@@ -67,12 +77,13 @@ def selftest_words(ledger: Ledger, param: dict[str, str], out: str) -> list[str]
     if "sensor" not in passed and passed.get("link", "").startswith("pcm"):
         # PCM takes the counters, so the runs will use page tables.
         own.append("--sensor=pagetable")
-    if passed.keys() & {"tier", "bandwidth"}:
+    if settings.models_link:
         own.append("--for-link")
     if settings.loi and "cpus" not in passed:
         own.append("--for-loi")
         if "injector-cpus" in passed:
             own.append(f"--injector-cpus={passed['injector-cpus']}")
+    own += _ok_status(settings)
     return ["selftest", *own, f"--out={out}", "--", *settings.command_for(param)]
 
 
@@ -88,11 +99,16 @@ def check_points(program: str, plan: Plan, footprint: int | None, here: bool = T
     settings = replace(plan.settings, passed=passed)
     steps = plan.points(POINT, {}, plan.latencies[:1])
     for mode in settings.mode:
-        steps += [Step(POINT, {}, mode, latency=latency) for latency in plan.latencies]
+        uncapped = Step(POINT, {}, mode, latency=plan.latencies[0], variant=plan.variants[0])
+        steps += [replace(uncapped, latency=latency) for latency in plan.latencies]
+        steps += [replace(uncapped, variant=variant) for variant in plan.variants[1:]]
     if not (settings.sweeps or settings.profile or settings.ic):
         steps = [step for step in steps if step.share is None]
     ranges = [loi for loi in settings.loi if isinstance(loi, str)]
-    steps += [Step(POINT, {}, settings.mode[0], loi=loi, seed=1) for loi in ranges[:1]]
+    steps += [
+        Step(POINT, {}, settings.mode[0], loi=loi, seed=1, variant=plan.variants[0])
+        for loi in ranges[:1]
+    ]
     steps.insert(0, Step(BASELINE, {}))
     answers = [(step, dry_run.ask(program, flags(settings, step, footprint))) for step in steps]
     for step, answer in answers:

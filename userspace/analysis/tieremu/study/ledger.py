@@ -7,6 +7,7 @@ Attempt K of a block is what one node made of it, under the plan's numbers plus 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -19,6 +20,7 @@ from tieremu.study.outcome import finished_run
 from tieremu.study.plan import Block, Calibration, Plan, Step
 from tieremu.study.records import (
     OK,
+    POINT,
     RUNS_FOLDER,
     TRIAL_FILE,
     Calibrated,
@@ -95,7 +97,7 @@ class Ledger:
             return "keep" if had in ("always", "madvise") else "never"
         if PAGED in settings.mode:
             return "never"
-        delays = any(settings.latency.values()) or settings.passed.keys() & {"tier", "bandwidth"}
+        delays = any(settings.latency.values()) or settings.models_link
         return "sensor" if delays else "auto"
 
     def emulation(self, trial: Trial) -> Emulation:
@@ -134,6 +136,20 @@ class Ledger:
                 break
             attempts.append(made)
         return attempts
+
+    def pairs(self, blocks: list[Block], role: str, other: str) -> Iterator[tuple[Trial, Trial]]:
+        """The runs of two roles that a node made together."""
+        for attempt in (attempt for block in blocks for attempt in self.attempts(block)):
+            made = {trial.role: trial for trial in attempt.values()}
+            if role in made and other in made:
+                yield made[role], made[other]
+
+    def variant_pairs(self, blocks: list[Block]) -> Iterator[tuple[Trial, Trial]]:
+        """The same for a variant and its reference, in blocks that have only those two points."""
+        for attempt in (attempt for block in blocks for attempt in self.attempts(block)):
+            made = {one.reference is None: one for one in attempt.values() if one.role == POINT}
+            if len(made) == 2:
+                yield made[False], made[True]
 
     def needed(self, block: Block) -> list[Step]:
         """The steps that no node has made together with their references, and those."""

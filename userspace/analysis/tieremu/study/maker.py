@@ -83,11 +83,12 @@ class Maker:
         elif footprint and step.size is not None:
             trial.local_share = min(1.0, step.size / footprint)
         trial.footprint_bytes = footprint
-        trial.latency, trial.latency_ns = step.latency, self.settings.tier_latency_ns
+        trial.latency, trial.latency_ns = step.latency, self.settings.latency_of(step.variant)
         if step.latency:
             trial.latency_ns = self.settings.latency.get(step.latency, 0)
             trial.latency_is_extra = step.latency.startswith("+")
         trial.loi, trial.seed, trial.repeat = step.loi, step.seed, step.repeat
+        trial.variant, trial.reference = step.variant, step.reference
         trial.folder = turn.folder
         return trial
 

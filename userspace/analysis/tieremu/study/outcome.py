@@ -72,9 +72,10 @@ def _judge(trial: Trial, status: int, settings: Settings) -> None:
     trial.wall_s = run.number("wall_s")
     if run.number("oom_kills"):
         raise Failure("it was killed for lack of memory")
-    if own_status := run.number("exit_status"):
+    own_status = run.number("exit_status") or 0
+    if own_status not in (0, *(settings.ok_status or ())):
         raise Failure(f"it ended with status {own_status}")
-    if status:
+    if status not in (0, own_status):
         raise Failure(_last_message(trial.folder) or f"'run' ended with status {status}")
     if trial.role in TIMED_ROLES and (cause := why_cap_failed(run)):
         raise Failure(cause)
@@ -90,8 +91,9 @@ def _judge(trial: Trial, status: int, settings: Settings) -> None:
     # The first run tries the pattern too, so that a wrong one does not cost the whole study.
     if pattern and trial.role in (*TIMED_ROLES, FOOTPRINT):
         trial.merit = merit_in(os.path.join(trial.folder, STDOUT_FILE), pattern)
-    elif not pattern:
-        trial.merit = trial.wall_s
+    elif not pattern and trial.wall_s:
+        # A program that placed its objects itself would not wait for their sites to be looked up.
+        trial.merit = trial.wall_s - (run.bounded("place_lookup_s", trial.wall_s) or 0)
 
 
 def conclude(trial: Trial, status: int, settings: Settings) -> None:

@@ -26,9 +26,9 @@ OUTCOME_FILE = "outcome.json"
 STDOUT_FILE, STDERR_FILE = "stdout.txt", "stderr.txt"
 
 FOOTPRINT, BASELINE, POINT, SEARCH = "footprint", "baseline", "point", "search"
-IC, PROFILE = "ic", "profile"
+INTERLEAVE, IC, PROFILE = "interleave", "ic", "profile"
 # The other roles are watched as they run, or warm the caches, so their times say nothing.
-TIMED_ROLES = (BASELINE, POINT, SEARCH)
+TIMED_ROLES = (BASELINE, POINT, SEARCH, INTERLEAVE)
 OK, FAILED, TIMEOUT = "ok", "failed", "timeout"
 # A search tries the shares 0/20 to 19/20, and halves what is left of them each time.
 SEARCH_STEPS = 20
@@ -66,6 +66,7 @@ class Found:
     within_calibration_error: bool = False
     # False if it ended at a share whose runs did not get their latency.
     latency_emulated: bool = True
+    variant: dict[str, str] = field(default_factory=dict)
 
     @property
     def certain(self) -> bool:
@@ -81,8 +82,26 @@ class Found:
 @dataclass
 class FindLocal:
     limit_percent: float
-    # One for each parameter set, mode, latency and LoI. None until the searches are done.
+    # One for each parameter set, mode, latency, variant and LoI. None until the searches are done.
     results: list[Found] | None = None
+
+
+@dataclass
+class BestRatio:
+    """Where one search of --find-interleave ended."""
+
+    param: dict[str, str]
+    variant: dict[str, str]
+    local: str
+    latency: str | None
+    loi: float | str | None
+    # None if first touch seemed best, and on failure.
+    ratio: str | None = None
+    # Against first touch, in runs that had no part in the choice.
+    time_ratio: float | None = None
+    time_ratio_low: float | None = None
+    time_ratio_high: float | None = None
+    reason: str | None = None
 
 
 @dataclass
@@ -91,11 +110,13 @@ class Study:
     invocation: list[str]
     settings: dict[str, Any]
     merit: Merit
-    # With find_local, an upper bound.
+    # With a search, an upper bound.
     planned_runs: int
     find_local: FindLocal | None = None
     version: str = ""
     schema: int = SCHEMA
+    # None until the searches of --find-interleave are done.
+    best_ratios: list[BestRatio] | None = None
 
 
 @dataclass
@@ -126,6 +147,9 @@ class Trial:
     wall_s: float | None = None
     # False if 'run' refused it, so that the program never started. A resumed study tries it again.
     started: bool = True
+    # The swept flags, and those of the run in its block that it is held against, if any.
+    variant: dict[str, str] = field(default_factory=dict)
+    reference: dict[str, str] | None = None
     # The run's result folder. It is not stored.
     folder: str = ""
 
@@ -169,7 +193,7 @@ def _shape(record: type) -> list[tuple[str, bool, set[type], bool]]:
             item.name,
             item.default is MISSING and item.default_factory is MISSING,
             {kind for name in str(item.type).split(" | ") for kind in _KINDS[name.split("[")[0]]},
-            item.type in ("list[str]", "dict[str, str]"),
+            str(item.type).startswith(("list[str]", "dict[str, str]")),
         )
         for item in fields(record)
     ]
@@ -178,7 +202,8 @@ def _shape(record: type) -> list[tuple[str, bool, set[type], bool]]:
 # A misspelt one would leave a run out of the slowdowns, in silence.
 _CHOICES = {"role": (FOOTPRINT, *TIMED_ROLES, IC, PROFILE), "state": (OK, FAILED, TIMEOUT)}
 _SHAPES: dict[type, list[tuple[str, bool, set[type], bool]]] = {
-    record: _shape(record) for record in (Merit, Found, FindLocal, Study, Trial, Calibrated)
+    record: _shape(record)
+    for record in (Merit, Found, FindLocal, BestRatio, Study, Trial, Calibrated)
 }
 
 
@@ -203,7 +228,7 @@ def _checked(record: type, data: object, path: str) -> dict[str, Any]:
             raise _damaged(path, f"{name} is out of range")
         if name in _CHOICES and value not in _CHOICES[name]:
             raise _damaged(path, f"{name} is none of {', '.join(_CHOICES[name])}")
-        items = (value.values() if type(value) is dict else value) if of_texts else ()
+        items = (value.values() if type(value) is dict else value) if of_texts and value else ()
         if not all(type(item) is str for item in items):
             raise _damaged(path, f"{name} holds something that is not text")
     return members
@@ -263,6 +288,8 @@ def read_study(folder: str) -> Study:
         if search.get("results") is not None:
             search["results"] = [Found(**_checked(Found, one, path)) for one in search["results"]]
         members["find_local"] = FindLocal(**search)
+    if (best := members.get("best_ratios")) is not None:
+        members["best_ratios"] = [BestRatio(**_checked(BestRatio, one, path)) for one in best]
     return Study(**members)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from tieremu import dry_run, units
 from tieremu.flags import Value
 from tieremu.messages import UsageError, say
-from tieremu.study import study_file
+from tieremu.study import study_file, variants
 from tieremu.study.options import COMMAND, CommandLine, Values
 from tieremu.study.settings import DIRECT, PAGED, Settings
 
@@ -23,7 +23,9 @@ MAX_LIST = 100
 MAX_REPEAT = 1000
 MAX_NODES = 1000
 
-_SWEPT = ("local", "latency", "loi", "mode")
+_SWEPT = ("local", "latency", "loi", "mode", "ok-status", *variants.DEVICES, *variants.PLACEMENTS)
+# The others stand for a signal, or for a program that could not be started.
+_OWN_STATUSES = (*range(125), *range(193, 256))
 _PASSED = (
     *("loi-period", "tier", "bandwidth", "curve", "pool", "page-cache"),
     *("cpus", "injector-cpus", "sensor", "link", "thp", "profile-modes"),
@@ -52,9 +54,14 @@ class Request:
     report: bool
 
 
-def _split(value: Value) -> list[Value]:
+def _split(name: str, value: Value) -> list[Value]:
+    if name == "tier" and os.path.isfile(value.text):
+        return [value]
     value.parsed(units.refuse_decimal_comma)
-    items = [item.strip() for item in value.text.split(",") if item.strip()]
+    comma = f",(?:{variants.BEFORE_RULE}|\\s*$)" if name == "place" else ","
+    items = [item.strip() for item in re.split(comma, value.text) if item.strip()]
+    # A shell expands only the first of a list.
+    items = [os.path.expanduser(item) for item in items] if name == "tier" else items
     if not 0 < len(items) <= MAX_LIST:
         raise value.refusal(f"it has {len(items)} values; give 1 to {MAX_LIST}")
     return [value._replace(text=item) for item in items]
@@ -83,10 +90,19 @@ def _loi(value: Value) -> float | str:
     return ends[0] if len(ends) == 1 else "..".join(map(_plain, ends))
 
 
+def _status(value: Value) -> int:
+    if not (re.fullmatch("[0-9]{1,3}", value.text) and int(value.text) in _OWN_STATUSES):
+        raise value.refusal(
+            f"'{value.text[:80]}' is no status of the program's own; give 1 to 124, or 193 to 255"
+        )
+    return int(value.text)
+
+
 def _check(program: str, name: str, value: Value) -> dict[str, Any]:
     """Returns what the value comes to. How it fits with the other flags is for check_points()."""
     verb, flag = ("profile", "--modes") if name == "profile-modes" else ("run", f"--{name}")
-    answer = dry_run.ask(program, [f"{flag}={value.text}"], verb)
+    parts = variants.flags_of([(name, value.text)])
+    answer = dry_run.ask(program, [f"{flag}={text}" for _, text in parts], verb)
     if answer.misuse.startswith(f"{flag}: "):
         raise value.refusal(answer.misuse.removeprefix(f"{flag}: "))
     return answer.given
@@ -121,19 +137,32 @@ class _Reader:
         if line.file is not None:
             self.filed = study_file.read(study_file.locate(line.file, program))
         self.values = {**self.filed, **line.values}
+        has_placements = not self.values.keys().isdisjoint(variants.PLACEMENTS)
+        self.only_searches = "local" not in self.values and (
+            "find-local" in self.values or ("find-interleave" in self.values and not has_placements)
+        )
         if "local" not in self.values:
             # A search needs no sweep, but a profile needs a share.
-            default = "50%" if "find-local" in self.values else "25%,50%,75%"
+            default = "50%" if self.only_searches else "25%,50%,75%"
             self.values["local"] = [Value(default, "--local")]
         for name in self.values.keys() & _SWEPT:
-            self.values[name] = _split(self.values[name][0])
+            self.values[name] = _split(name, self.values[name][0])
 
         self.local = dict(map(_local, self.all("local")))
         self.latency = dict(map(_latency, self.all("latency")))
         self.given: dict[str, Any] = {}
-        for name in ("loi", "mode", *_PASSED, "footprint"):
-            for value in self.all(name):
+        self.tiers = {value.text: _check(program, "tier", value) for value in self.all("tier")}
+        if len(self.tiers) == 1:
+            self.given.update(*self.tiers.values())
+        for name in ("loi", "mode", *variants.PLACEMENTS, *_PASSED, "footprint"):
+            for value in self.all(name) if name != "tier" else ():
                 self.given.update(_check(program, name, value))
+        self.swept = {
+            name: texts
+            for name in (*variants.DEVICES, *variants.PLACEMENTS)
+            if len(texts := list(dict.fromkeys(value.text for value in self.all(name))))
+            > (name in variants.DEVICES)
+        }
 
     def all(self, name: str) -> list[Value]:
         return self.values.get(name, [])
@@ -201,7 +230,8 @@ class _Reader:
         return pattern, better, self.text("unit")
 
     def passed(self, modes: list[str], loi: list[float | str]) -> dict[str, str]:
-        passed = {name: text for name in _PASSED if (text := self.text(name))}
+        single = (name for name in _PASSED if name not in self.swept)
+        passed = {name: text for name in single if (text := self.text(name))}
         for name in passed.keys() & {"page-cache", "sensor", "link", "thp"}:
             passed[name] = passed[name].lower()
         if PAGED not in modes:
@@ -212,27 +242,39 @@ class _Reader:
             self.refuse("loi-period", "it is for a LoI that changes; add one like --loi 0..50")
         return passed
 
-    def settings(self) -> Settings:
-        command, given = self.command(), self.given
+    def modes(self) -> list[str]:
         modes = list(dict.fromkeys(value.text.lower() for value in self.all("mode")))
-        modes = modes or [given.get("tier_mode", DIRECT)]
+        of_tiers = list({given["tier_mode"] for given in self.tiers.values()})
+        if not modes and len(of_tiers) > 1:
+            self.refuse("tier", "some are direct and some paged; add --mode, or make two studies")
+        modes = modes or of_tiers or [DIRECT]
+        for name in (*variants.PLACEMENTS, "find-interleave") if PAGED in modes else ():
+            self.refuse(name, "a paged job has all its pages local; give --mode direct")
+        return modes
+
+    def settings(self) -> Settings:
+        command, given, modes = self.command(), self.given, self.modes()
+        latencies = {
+            name: ns for name, one in self.tiers.items() if (ns := one.get("tier_latency_ns"))
+        }
+        find_interleave = "find-interleave" in self.values
         loi = list(dict.fromkeys([0.0, *map(_loi, self.all("loi"))])) if self.all("loi") else []
         profile, ic = bool(self.all("profile") or self.all("profile-modes")), "ic" in self.values
         limit = next((value.parsed(units.percent) for value in self.all("find-local")), None)
         if not limit:
             self.refuse("find-local", "noise alone is more than that; give a limit like 5%")
-        only_searches = limit and "local" not in {*self.filed, *self.line.values}
+        may_time_none = (profile or ic) and not (limit or find_interleave)
         pattern, better, unit = self.merit()
         return Settings(
             command=command,
             directory=os.getcwd(),
             local=self.local,
-            sweeps=not only_searches,
-            latency=self.latency or ({} if "tier_latency_ns" in given else {"+0ns": 0}),
+            sweeps=not self.only_searches,
+            latency=self.latency or ({} if latencies else {"+0ns": 0}),
             loi=loi,
             mode=modes,
             param=self.param(command),
-            repeat=self.count("repeat", 5, 0 if (profile or ic) and not limit else 1, MAX_REPEAT),
+            repeat=self.count("repeat", 5, 0 if may_time_none else 1, MAX_REPEAT),
             seed=self.count("seed", 1, 0, 2**63 - 1),
             footprint_bytes=self.footprint(),
             find_local_percent=limit,
@@ -248,6 +290,10 @@ class _Reader:
             passed=self.passed(modes, loi),
             calibrate="no-calibrate" not in self.values,
             caps_files=True,
+            swept=self.swept or None,
+            tier_latencies=latencies if "tier" in self.swept else None,
+            find_interleave=find_interleave or None,
+            ok_status=sorted({*map(_status, self.all("ok-status"))} - {0}) or None,
         )
 
     def footprint(self) -> int | None:

@@ -6,10 +6,11 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from tieremu.messages import Failure
+from tieremu.study.variants import DEVICES, Swept, Variant
 
 DIRECT, PAGED = "direct", "paged"
 
@@ -49,6 +50,22 @@ class Settings:
     calibrate: bool | None = None
     # None in a study that was begun by a version whose caps left mapped files out. It goes on so.
     caps_files: bool | None = None
+    # These are None where they were not asked for. A single tier or bandwidth is in `passed`.
+    swept: Swept | None = None
+    # In ns, of each swept tier that gives one.
+    tier_latencies: dict[str, int] | None = None
+    find_interleave: bool | None = None
+    ok_status: list[int] | None = None
+
+    @property
+    def models_link(self) -> bool:
+        return not {*self.passed, *(self.swept or ())}.isdisjoint(DEVICES)
+
+    def latency_of(self, variant: Variant) -> int:
+        """That of its tier file, in ns, or 0."""
+        if "tier" in variant:
+            return (self.tier_latencies or {}).get(variant["tier"], 0)
+        return self.tier_latency_ns or 0
 
     @property
     def page_cache(self) -> str:
@@ -67,8 +84,10 @@ def fill(text: str, param: dict[str, str]) -> str:
 
 def from_record(record: dict[str, Any], path: str) -> Settings:
     try:
-        known: dict[str, Any] = {"calibrate": None, "caps_files": None, **record}
-        return Settings(**{item.name: known[item.name] for item in fields(Settings)})
+        known = (
+            item for item in fields(Settings) if item.default is MISSING or item.name in record
+        )
+        return Settings(**{item.name: record[item.name] for item in known})
     except KeyError as error:
         raise Failure(f"{path}: it has no setting {error}; install one tieremu") from error
 
@@ -91,8 +110,12 @@ def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
     """Takes settings as study.json has them. The order of a list counts: it numbers the runs."""
 
     def flat(record: dict[str, Any]) -> dict[str, Any]:
-        passed = record.get("passed")
-        return {**record, "passed": None, **(passed if isinstance(passed, dict) else {})}
+        flags = {**record, "passed": None, "swept": None}
+        for group in filter(
+            lambda one: isinstance(one, dict), map(record.get, ("passed", "swept"))
+        ):
+            flags.update(group or {})
+        return flags
 
     old, new = flat(before), flat(now)
     return [

@@ -62,9 +62,10 @@ def _dry_run(request: Request, plan: Plan, study: Study) -> None:
     _print_runs(ledger, plan.blocks)
     for search in plan.searches:
         if blocks_left(ledger, search) or not ledger.footprint(search.point.param):
-            print(
-                printable(f"# {search.point.describe().replace('max local', 'shares by halves')}")
-            )
+            text = search.point.describe()
+            if search.point.role == SEARCH:
+                text = text.replace("max local", "shares by halves")
+            print(printable(f"# {text}"))
     made = f", of which {len(ledger.trials)} are made" if ledger.trials else ""
     more = f", and {counted(len(due), 'self-test')} of {calibrations.RUNS} more" if due else ""
     print(f"# {'at most ' * bool(plan.searches)}{counted(plan.runs, 'run')}{made}{more}")
