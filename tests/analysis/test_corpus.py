@@ -5,9 +5,11 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support import Parser, headline, warned
@@ -209,3 +211,14 @@ def test_predict_blames_the_stores_of_lbm_and_its_range_holds_the_real_slowdown(
     result = json.loads(subprocess.check_output([ROOT / "build/bin/tieremu", "predict", *words]))
     assert result["low"] < 2 < result["time_ratio"] < 2.46 < result["high"]
     assert 0.8 < result["causes"]["stores"] / (result["time_ratio"] - 1) < 1
+
+
+def test_the_shipped_upi_curve_is_within_3_percent_of_the_measured_one() -> None:
+    tier = (ROOT / "configs/tiers/cascade-lake-upi.ini").read_text()
+    idle_ns, peak = re.search(r"latency = (\d+)ns\nbandwidth = (\d+)GB/s", tier).groups()
+    loads, added = zip((0, 0), *(map(int, one) for one in re.findall(r"(\d+)%:\+(\d+)ns", tier)))
+    rows = np.loadtxt(CORPUS / "curves/cascade-lake-upi.csv", delimiter=",", skiprows=1)
+    _, rates, latencies = rows[(rows[:, 0] == 100) & (rows[:, 1] < 0.97 * int(peak))].T
+    modelled = int(idle_ns) + np.interp(100 * rates / int(peak), loads, added)
+    assert len(rates) == 17
+    assert modelled == pytest.approx(latencies, rel=0.03)

@@ -13,8 +13,10 @@
 
 #define CURVE TIEREMU_CONFIGFS "/link_curve"
 
-/* An assumption, in percent of the native latency: flat up to half load, and steep near the top. */
-static const struct curve typical = { 3, { { 50, 15 }, { 80, 50 }, { 100, 150 } } };
+/* That of the tier cascade-lake-upi, in percent of the idle latency. */
+static const struct curve typical = {
+	7, { { 25, 5 }, { 50, 11 }, { 65, 19 }, { 80, 36 }, { 90, 56 }, { 95, 71 }, { 100, 95 } }
+};
 
 static struct path curve_text(const struct link_model *model)
 {

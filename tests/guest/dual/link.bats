@@ -19,6 +19,14 @@ teardown() {
 	[[ $(<"$CONFIG/link_bytes_per_s") == max ]]
 }
 
+@test "with no curve, the link gets the measured one, scaled to the native latency" {
+	tieremu run --tier cascade-lake-upi --latency +0ns --json -- true 2>measured
+	tieremu run --bandwidth 1GB/s --json -- true 2>default
+	gojq -s 'map(.settings.modelled_link.curve) | transpose' measured default |
+		holds "length == 7 and all(.[0].load_percent == .[1].load_percent and
+			(.[0].added_ns / 176 - .[1].added_ns / $(<"$CONFIG/native_latency_ns") | fabs < 0.02))"
+}
+
 @test "a link too narrow to hold a thread gets a warning" {
 	tieremu run --local 0 --bandwidth 1MB/s -- acts first=64M touch stream=1s 2>&1 | grep 'from a link of 1.* ran too fast'
 }
