@@ -69,7 +69,7 @@ helps() {
 @test "each verb's help names its flags" {
 	helps doctor json
 	helps status json
-	helps measure cpus json
+	helps measure cpus out json
 	helps "up --dry-run" local-node remote-node remote-cpus thp numa-balancing dry-run json
 	helps run name out local footprint cap-by page-cache latency loi cpus injector-cpus link dry-run json
 	helps attach name pid cgroup local footprint latency page-cache cpus json

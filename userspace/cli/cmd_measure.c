@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/limit_flags.h"
+#include "cli/measured_tier.h"
 #include "cli/verbs.h"
 #include "patterns/speed.h"
 #include "result/heading.h"
@@ -65,10 +66,13 @@ int cmd_measure(int argc, char **argv)
 		{ .tier = "remote", .nodes = &plan.tiers.remote_nodes },
 	};
 	struct idset cpus = { 0 };
+	const char *out = NULL;
 	bool as_json = false;
 	const struct flag flags[] = {
 		FLAG("cpus", "LIST", flag_list, &cpus,
 		     "measure from these (default: all local ones)"),
+		FLAG("out", "FILE", flag_text, &out,
+		     "write a tier file for the remote tier, with its curve"),
 		FLAG("json", NULL, flag_switch, &as_json, "print JSON"),
 		{ 0 },
 	};
@@ -82,7 +86,7 @@ int cmd_measure(int argc, char **argv)
 	if (parse_flags(&usage, argc, argv) < 0)
 		return report_error(EXIT_USAGE);
 	if ((tiers_read(&plan.tiers) && plan_tiers(&plan)) ||
-	    check_local_cpus("--cpus", &cpus, &plan.tiers))
+	    check_local_cpus("--cpus", &cpus, &plan.tiers) || (out && measured_tier_check(out)))
 		return report_error(EXIT_FAILURE);
 	if (!idset_count(&cpus))
 		cpus = plan.tiers.local_cpus;
@@ -90,5 +94,7 @@ int cmd_measure(int argc, char **argv)
 		if (measure_tier(&cpus, &speeds[i]))
 			return report_error(EXIT_FAILURE);
 	(as_json ? print_json : print_table)(&cpus, speeds, ARRAY_SIZE(speeds));
+	if (out && measured_tier_write(out, &cpus, &plan.tiers.remote_nodes))
+		return report_error(EXIT_FAILURE);
 	return EXIT_SUCCESS;
 }

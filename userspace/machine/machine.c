@@ -60,14 +60,14 @@ static bool balances_jobs(void)
 	       !read_u64(BALANCE_JOBS_SETTING, &jobs_too) && jobs_too;
 }
 
-static void put_cpu_model(json_object *object)
+struct line cpu_brand(void)
 {
 	unsigned int words[13] = { 0 };
 	const char *brand = (const char *)words;
 
 	for (unsigned int i = 0, *w = words; i < 3; i++, w += 4)
 		__cpuid(BRAND_LEAF + i, w[0], w[1], w[2], w[3]);
-	json_put_text(object, "cpu_model", brand + strspn(brand, " "));
+	return printable(brand + strspn(brand, " "));
 }
 
 /* Null if the module was loaded by hand, on real nodes. */
@@ -100,7 +100,7 @@ void host_to_json(json_object *object)
 	uname(&system);
 	json_put_text(object, "hostname", system.nodename);
 	json_put_text(object, "kernel", system.release);
-	put_cpu_model(object);
+	json_put_text(object, "cpu_model", cpu_brand().s);
 	json_put_bool(object, "emulated", machine_is_emulated());
 }
 

@@ -3,6 +3,7 @@
 #ifndef TIEREMU_CONTROL_MACHINE_H
 #define TIEREMU_CONTROL_MACHINE_H
 
+#include "base/error.h"
 #include "machine/journal.h"
 #include "machine/topology.h"
 
@@ -18,6 +19,7 @@ int machine_save_layout(enum layout layout, uint64_t uncore_hz);
 enum layout machine_layout(void);
 /* Undoes the journal, and keeps other people's pinnings through that. Under the state lock. */
 int machine_undo(void);
+struct line cpu_brand(void);
 /* The part that needs no tiers. */
 void host_to_json(json_object *object);
 void machine_to_json(const struct tiers *tiers, json_object *object);

@@ -39,7 +39,7 @@ uint64_t probe_bytes(const struct idset *cpus, const struct idset *nodes)
 	return (wanted < room ? wanted : room) / MIB * MIB;
 }
 
-static int map_on(struct buffer *buffer, uint64_t bytes, const struct idset *nodes)
+int probe_map(struct buffer *buffer, uint64_t bytes, const struct idset *nodes)
 {
 	if (buffer_map(buffer, bytes))
 		return -1;
@@ -65,7 +65,7 @@ int measure_latency(const struct idset *cpus, const struct idset *nodes, double 
 	struct pattern pattern;
 	struct buffer buffer;
 
-	if (run_on(cpus) || map_on(&buffer, probe_bytes(cpus, nodes), nodes))
+	if (run_on(cpus) || probe_map(&buffer, probe_bytes(cpus, nodes), nodes))
 		return -1;
 	pattern_init(&pattern, PATTERN_NEAR_CHASE, &buffer);
 	for (int i = 0; i < LATENCY_SLICES; i++)
@@ -95,9 +95,9 @@ int measure_latency_gap(const struct idset *cpus, const struct idset *near_nodes
 	struct buffer near, far;
 	struct pattern near_chase, far_chase;
 
-	if (run_on(cpus) || map_on(&near, bytes, near_nodes))
+	if (run_on(cpus) || probe_map(&near, bytes, near_nodes))
 		return -1;
-	if (map_on(&far, bytes, far_nodes)) {
+	if (probe_map(&far, bytes, far_nodes)) {
 		buffer_unmap(&near);
 		return -1;
 	}
@@ -171,7 +171,7 @@ int measure_bandwidth(const struct idset *cpus, const struct idset *nodes, doubl
 
 	if (!streams)
 		return fail("out of memory");
-	result = map_on(&buffer, probe_bytes(cpus, nodes), nodes);
+	result = probe_map(&buffer, probe_bytes(cpus, nodes), nodes);
 	if (!result) {
 		result = run_streams(streams, cpus, &buffer, bytes_per_s);
 		buffer_unmap(&buffer);

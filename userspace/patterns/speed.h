@@ -7,9 +7,12 @@
 
 #include "base/idset.h"
 #include "base/statistics.h"
+#include "patterns/buffer.h"
 
 /* Well past the cache of @cpus, if @nodes have the room. */
 uint64_t probe_bytes(const struct idset *cpus, const struct idset *nodes);
+/* In small pages, and untouched. */
+int probe_map(struct buffer *buffer, uint64_t bytes, const struct idset *nodes);
 
 /* One load with nothing else under way, and no TLB miss. The median of many slices. */
 int measure_latency(const struct idset *cpus, const struct idset *nodes, double *ns);
