@@ -50,16 +50,20 @@ static void put_settings(const struct run *run, json_object *settings)
 /*
  * A thread runs a little between two spins, however long its queue. A second's worth may be left.
  */
-static void doubt_link(const struct run *run, json_object *warnings)
+static void doubt_link(const struct run *run, json_object *result)
 {
 	double seconds = run->wall_ns / 1e9, bytes = run->view.stats.link_bytes;
 	uint64_t rate = run->link_model.bytes_per_s;
+	struct path cause;
 
-	if (rate != NO_LIMIT && !run->limits_changed && bytes > 1.1 * rate * (seconds + 1))
-		add_warning(
-			warnings,
-			"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
-			rate_text(bytes / seconds).s, rate_text(rate).s);
+	if (rate == NO_LIMIT || run->limits_changed || bytes <= 1.1 * rate * (seconds + 1))
+		return;
+	cause = path(
+		"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
+		rate_text(bytes / seconds).s, rate_text(rate).s);
+	add_warning(json_get(result, "warnings"), "%s", cause.s);
+	json_put_bool(result, "latency_emulated", false);
+	json_put_text(json_get(result, "reasons"), "latency_emulated", cause.s);
 }
 
 static void add_run_warnings(const struct run *run, json_object *warnings)
@@ -85,7 +89,6 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 	if (outcome->waste_oom_bytes)
 		add_warning(warnings, "waste gave back %s to avert an OOM kill",
 			    size_text(outcome->waste_oom_bytes).s);
-	doubt_link(run, warnings);
 	placement_warn(run, warnings);
 	if (run->limits_changed)
 		add_warning(
@@ -145,6 +148,7 @@ json_object *run_to_json(const struct run *run)
 	json_put_double(result, "excess_share", share_of_run(run, excess_ns(&run->view.stats)));
 	put_calibration(run, result);
 	paging_to_json(&run->paging, &run->view, result);
+	doubt_link(run, result);
 	add_run_warnings(run, json_get(result, "warnings"));
 	for_each_recording(at, run)
 		if (at->recorder->to_json)

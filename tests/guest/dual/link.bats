@@ -27,8 +27,9 @@ teardown() {
 			(.[0].added_ns / 176 - .[1].added_ns / $(<"$CONFIG/native_latency_ns") | fabs < 0.02))"
 }
 
-@test "a link too narrow to hold a thread gets a warning" {
-	tieremu run --local 0 --bandwidth 1MB/s -- acts first=64M touch stream=1s 2>&1 | grep 'from a link of 1.* ran too fast'
+@test "a link too narrow to hold a thread gives no figure" {
+	tieremu run --local 0 --bandwidth 1MB/s --link none --out a -- acts first=64M touch stream=1s 2>&1 | grep 'from a link of 1.* ran too fast'
+	holds '.latency_emulated == false and (.reasons.latency_emulated | test("wider link"))' a/run.json
 }
 
 @test "past saturation the load offered and the latency grow while traffic does not, and a kill still works" {
