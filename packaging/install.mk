@@ -60,7 +60,7 @@ install-userspace: userspace manual
 	install -D -t "$(top)/share/tieremu/scripts" $(addprefix scripts/,capture-upi interfere rmap-job setup_waste)
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/sudoers.in | install -m 644 /dev/stdin "$(top)/share/tieremu/sudoers"
 	$(call copy_tree,docs,$(top)/share/doc/tieremu/docs)
-	install -m 644 README.md "$(top)/share/doc/tieremu"
+	install -m 644 README.md CHANGELOG.md "$(top)/share/doc/tieremu"
 	install -D -m 644 -t "$(top)/share/man/man1" $(MANUAL)/*.1
 	install -D -m 644 packaging/completion.bash "$(completions)/tieremu"
 	for name in $(filter-out tieremu,$(NAMES)); do ln -sf tieremu "$(completions)/$$name"; done

@@ -4,8 +4,8 @@
 
 PACKAGES := $(BUILD)/packages
 ARCHIVE := $(PACKAGES)/tieremu-$(VERSION).tar.gz
-SHIPPED := LICENSES Makefile README.md configs docs kmod packaging pyproject.toml ruff.toml scripts \
-	tests userspace .clang-format .clang-tidy
+SHIPPED := CHANGELOG.md LICENSES Makefile README.md configs docs kmod packaging pyproject.toml ruff.toml \
+	scripts tests userspace .clang-format .clang-tidy
 
 .PHONY: dist deb rpm wheel test-packages test-clone
 
