@@ -36,9 +36,10 @@ static bool is_charged(const struct job *job, int node)
 	return node != NUMA_NO_NODE && is_remote(node) != job_charges_local(job);
 }
 
+/* A stream over interleaved tiers makes a row only together with its local pages. */
 static u64 watched_pages(const struct sample *sample, const struct page_range *range)
 {
-	return sample->with_local ? range->present : range->remote;
+	return sample->with_local || range->remote ? range->present : 0;
 }
 
 /*

@@ -32,7 +32,7 @@ struct page_range {
 };
 
 struct sample {
-	/* Local pages count only toward the size of the working set, which may not matter. */
+	/* Ranges that are all local count only toward the working set, which may not matter. */
 	bool with_local;
 	/*
 	 * Running means: of the bits found set and those watched; of new data, and its remote part.
