@@ -4,6 +4,7 @@
  * and cannot reclaim again, so where page cache is in the way a worker evicts it. That worker
  * starts no I/O and enters no file system, so it needs nothing that a writer holds.
  */
+#include <linux/memory.h>
 #include <linux/mm.h>
 #include <linux/wait.h>
 
@@ -24,12 +25,38 @@ static DECLARE_WAIT_QUEUE_HEAD(evicted);
 static atomic_t evictions;
 static unsigned long starved_until = INITIAL_JIFFIES;
 
-/* The pool's pages cannot be moved, so ZONE_MOVABLE has none for it. */
+/*
+ * An expander's memory is often all in ZONE_MOVABLE, which gives pages to no other request. The
+ * pool's cannot be moved, so keep_online() stands in for that promise.
+ */
+static gfp_t zone_flags(int node)
+{
+	return managed_zone(&NODE_DATA(node)->node_zones[ZONE_MOVABLE]) ? __GFP_MOVABLE : 0;
+}
+
+/* Taking such memory offline would try for ever to move them. */
+static int keep_online(struct notifier_block *block, unsigned long action, void *data)
+{
+	const struct memory_notify *range = data;
+	struct page *page;
+
+	if (action != MEM_GOING_OFFLINE)
+		return NOTIFY_OK;
+	page = pfn_to_page(range->start_pfn);
+	if (!node_isset(page_to_nid(page), tiers.remote) || !zone_flags(page_to_nid(page)))
+		return NOTIFY_OK;
+	return notifier_from_errno(
+		refuse(EBUSY, "the pool uses node %d; end the paged jobs\n", page_to_nid(page)));
+}
+
+static struct notifier_block memory_notifier = { .notifier_call = keep_online };
+
 static unsigned long node_room(int node, bool with_cache)
 {
+	enum zone_type highest = gfp_zone(GFP_TAKE | zone_flags(node));
 	unsigned long room = 0;
 
-	for (int i = 0; i <= gfp_zone(GFP_TAKE); i++) {
+	for (int i = 0; i <= highest; i++) {
 		struct zone *zone = &NODE_DATA(node)->node_zones[i];
 		long pages = zone_page_state(zone, NR_FREE_PAGES);
 
@@ -39,7 +66,7 @@ static unsigned long node_room(int node, bool with_cache)
 			pages += zone_page_state(zone, NR_ZONE_INACTIVE_FILE) +
 				 zone_page_state(zone, NR_ZONE_ACTIVE_FILE) -
 				 zone_page_state(zone, NR_ZONE_WRITE_PENDING);
-		pages -= high_wmark_pages(zone) + zone->lowmem_reserve[gfp_zone(GFP_TAKE)] +
+		pages -= high_wmark_pages(zone) + zone->lowmem_reserve[highest] +
 			 zone->nr_reserved_highatomic;
 		room += max(pages, 0L);
 	}
@@ -73,7 +100,7 @@ static struct page *take_remote(gfp_t gfp)
 
 		node = next_node_in(node, tiers.remote);
 		if (gfp & __GFP_HIGH || node_room(node, cache_is_room()))
-			page = alloc_pages_node(node, gfp, 0);
+			page = alloc_pages_node(node, gfp | zone_flags(node), 0);
 		if (page) {
 			WRITE_ONCE(last, node);
 			return page;
@@ -153,8 +180,15 @@ struct page *backing_take(void)
 
 int backing_start(void)
 {
+	int error;
+
 	evictor = alloc_workqueue(KBUILD_MODNAME "_pool", WQ_UNBOUND | WQ_MEM_RECLAIM, 1);
-	return evictor ? 0 : -ENOMEM;
+	if (!evictor)
+		return -ENOMEM;
+	error = register_memory_notifier(&memory_notifier);
+	if (error)
+		destroy_workqueue(evictor);
+	return error;
 }
 
 /* Call once no request is left. */
@@ -165,4 +199,5 @@ void backing_stop(void)
 	destroy_workqueue(evictor);
 	while ((page = take_spare()))
 		__free_page(page);
+	unregister_memory_notifier(&memory_notifier);
 }
