@@ -10,7 +10,7 @@
 	DO(walk) DO(inject) \
 	DO(tier) DO(link) DO(cost) \
 	/* A start that steer refuses must leave no peaks. */ \
-	DO(room) DO(steer) DO(usage) DO(balancing) DO(waste) \
+	DO(room) DO(steer) DO(usage) DO(balancing) DO(waste) DO(tiering) \
 	/* A new job gets the first sensor that is ready. */ \
 	DO(pmu) DO(pagetable) \
 	DO(account) DO(timing) DO(pool) DO(heat) \

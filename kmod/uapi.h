@@ -3,6 +3,7 @@
 #ifndef TIEREMU_UAPI_H
 #define TIEREMU_UAPI_H
 
+#include <linux/ioctl.h>
 #include <linux/types.h>
 
 /* The bounds of the settings in configfs. */
@@ -37,6 +38,14 @@
 #define HEAT_DEVICE "tieremu-heat"
 #define HEAT_PROBES 512
 #define HEAT_WINDOWS 6
+
+/*
+ * Puts so many pages that were moved on the modelled link, and returns 0; or, while the link has
+ * yet to carry the last ones, puts none there and returns the microseconds that this will take.
+ */
+#define HEAT_PROMOTED _IO(0xe7, 1)
+#define HEAT_DEMOTED _IO(0xe7, 2)
+#define MAX_MOVED_PAGES 512
 
 /* The low bits of a probe. The rest is the address of its page. */
 #define PROBE_TOUCHES 0x7ULL

@@ -133,7 +133,7 @@ static void release(struct job *job, const struct mechanism_ops *failed)
 	cgroup_put(job->cgroup);
 	kfree(job->path);
 	job->memcg = NULL;
-	job->cgroup = NULL;
+	WRITE_ONCE(job->cgroup, NULL);
 	job->path = NULL;
 }
 

@@ -32,6 +32,7 @@
 	DO(count_page_cache, .max = 1) \
 	DO(ignore_mapped_files, .max = 1) \
 	DO(keep_huge_pages, .max = 1) \
+	DO(kernel_tiering, .max = 1) \
 	DO(interleave_local, .max = MAX_INTERLEAVE) \
 	DO(interleave_remote, .max = MAX_INTERLEAVE) \
 	DO(extra_latency_ns, .max = MAX_LATENCY_NS) \

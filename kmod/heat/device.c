@@ -3,6 +3,8 @@
  * /dev/tieremu-heat. Root writes a user and a job's cgroup to it; the job is then profiled until
  * the file is closed, and reads give whole rounds. A read never waits. The rounds hold a program's
  * addresses, so they are not in configfs, which anyone may read.
+ *
+ * A reader that moves pages by those rounds tells of that here, so that the link carries them.
  */
 #include <linux/cred.h>
 #include <linux/kfifo.h>
@@ -13,6 +15,7 @@
 #include <linux/slab.h>
 
 #include "heat/heat.h"
+#include "link/link.h"
 
 #define ROUNDS_PER_CPU 32
 
@@ -23,6 +26,8 @@ struct heat {
 	kuid_t user;
 	raw_spinlock_t add_lock;
 	struct mutex read_mutex;
+	/* When the link will have carried the last moves: promotions, and demotions. */
+	u64 carried_ns[2];
 	struct kfifo queue;
 	void *buffer;
 };
@@ -188,6 +193,32 @@ static ssize_t heat_read(struct file *file, char __user *to, size_t count, loff_
 	return done ? done : error;
 }
 
+/* One batch at a time for each running job, so that no user can book the link far ahead. */
+static long heat_ioctl(struct file *file, unsigned int command, unsigned long pages)
+{
+	/* Pairs with choose_job(). */
+	struct job *job = smp_load_acquire(&file->private_data);
+	bool demoted = command == HEAT_DEMOTED;
+	u64 now = ktime_get_ns(), left_ns;
+	struct heat *heat;
+
+	if (!demoted && command != HEAT_PROMOTED)
+		return -ENOTTY;
+	if (!job || pages > MAX_MOVED_PAGES)
+		return -EINVAL;
+	if (!READ_ONCE(job->cgroup))
+		return -ESRCH;
+	heat = *heat_of(job);
+	mutex_lock(&heat->read_mutex);
+	left_ns = heat->carried_ns[demoted] - min(heat->carried_ns[demoted], now);
+	if (!left_ns && pages) {
+		heat->carried_ns[demoted] = link_move(pages * PAGE_SIZE, demoted, now);
+		job_count(job, link_bytes, demoted ? 0 : pages * PAGE_SIZE);
+	}
+	mutex_unlock(&heat->read_mutex);
+	return min_t(u64, DIV_ROUND_UP(left_ns, NSEC_PER_USEC), INT_MAX);
+}
+
 static int heat_open(struct inode *inode, struct file *file)
 {
 	file->private_data = NULL;
@@ -213,6 +244,7 @@ static const struct file_operations heat_operations = {
 	.release = heat_release,
 	.read = heat_read,
 	.write = heat_write,
+	.unlocked_ioctl = heat_ioctl,
 };
 
 static struct miscdevice heat_device = {

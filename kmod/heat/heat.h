@@ -5,8 +5,8 @@
  * A job's heat is made once, under job_mutex, and freed with the job, to which an open file holds
  * a reference. Once the job has stopped, that file can only drain its queue. One file at a time
  * profiles a job, and the next takes over only after a grace period. Ticks add to the queue under
- * add_lock, which is raw, and reads take from it under read_mutex. Neither nests anything. Panels
- * are slots, as in delay.h.
+ * add_lock, which is raw, and reads take from it under read_mutex, which also orders the moves that
+ * are put on the link. Only the link's lock nests in that. Panels are slots, as in delay.h.
  */
 #ifndef TIEREMU_HEAT_H
 #define TIEREMU_HEAT_H

@@ -9,7 +9,8 @@
  *
  * The pool of paged mode is one more queue. Its requests need finer times than that clock has, so
  * they take turns in a lane that runs at the pool's share. Writes have the other direction to
- * themselves.
+ * themselves. Pages that a policy moves count as the pool's, in lanes of their own, so that no
+ * fault waits behind a whole batch.
  */
 #include <linux/slab.h>
 
@@ -37,6 +38,7 @@ static DEFINE_PER_CPU_ALIGNED(struct flow, flows);
 static struct {
 	/* When the lanes for reads and for writes are free. */
 	atomic64_t free_at[2];
+	atomic64_t moves_free_at[2];
 	/* Read since the last update. */
 	atomic64_t fresh_bytes;
 	/* Under the lock. */
@@ -208,10 +210,9 @@ void link_note_stall(u64 ns)
 	this_cpu_add(flows.stall_ns, ns);
 }
 
-/* Books a request to the pool. Returns how much later than @due_ns the link lets it end. */
-u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns)
+/* Returns when @lane will have carried @bytes more; or 0 with no model. */
+static u64 book(atomic64_t *lane, u64 bytes, bool write, u64 now)
 {
-	atomic64_t *lane = &pool.free_at[write];
 	s64 free_at, end;
 	unsigned long flags;
 	u64 rate;
@@ -229,7 +230,21 @@ u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns)
 	do
 		end = link_lane_end(free_at, now, bytes, rate);
 	while (!atomic64_try_cmpxchg(lane, &free_at, end));
-	return max_t(s64, end - due_ns, write ? 0 : READ_ONCE(link.added_ns));
+	return end;
+}
+
+/* Books a request to the pool. Returns how much later than @due_ns the link lets it end. */
+u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns)
+{
+	u64 end = book(&pool.free_at[write], bytes, write, now);
+
+	return end ? max_t(s64, end - due_ns, write ? 0 : READ_ONCE(link.added_ns)) : 0;
+}
+
+/* Books pages that were moved. Returns when the link will have carried them. */
+u64 link_move(u64 bytes, bool write, u64 now)
+{
+	return book(&pool.moves_free_at[write], bytes, write, now);
 }
 
 void link_set_rate(u64 bytes_per_s)
@@ -240,8 +255,10 @@ void link_set_rate(u64 bytes_per_s)
 	WRITE_ONCE(link.bytes_per_s, bytes_per_s);
 	WRITE_ONCE(link.bytes_per_ms, bytes_per_s == NO_LIMIT ? 0 : bytes_per_s / MSEC_PER_SEC);
 	WRITE_ONCE(link.pool_bytes_per_ms, link.bytes_per_ms);
-	atomic64_set(&pool.free_at[READ], 0);
-	atomic64_set(&pool.free_at[WRITE], 0);
+	for (int way = READ; way <= WRITE; way++) {
+		atomic64_set(&pool.free_at[way], 0);
+		atomic64_set(&pool.moves_free_at[way], 0);
+	}
 	raw_spin_unlock_irq(&lock);
 }
 

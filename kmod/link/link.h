@@ -22,7 +22,8 @@ u64 link_send(u64 bytes, u64 grain, u64 now);
 u64 link_wait_ns(u64 grain, u64 now);
 void link_note_stall(u64 ns);
 
-/* For a request to the pool. */
+/* For a request to the pool, and for pages that are moved from outside their job. */
 u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns);
+u64 link_move(u64 bytes, bool write, u64 now);
 
 #endif

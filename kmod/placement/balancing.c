@@ -2,7 +2,7 @@
 /*
  * NUMA balancing would move a job's remote pages back, past its cap. Its only switch is the whole
  * machine's, so a kprobe puts off each scan of a job's address space as it is about to begin.
- * Other tasks are balanced as before.
+ * Other tasks are balanced as before, and so is a job that asks for the kernel's tiering.
  */
 #include <linux/kprobes.h>
 
@@ -17,11 +17,14 @@ VARIABLE_FILE(balance_jobs, balance_jobs, .max = 1);
 #ifdef CONFIG_NUMA_BALANCING
 static int scan_entered(struct kprobe *probe, struct pt_regs *regs)
 {
+	struct job *job;
+
 	/* An exiting task still does its pending work. */
 	if (!current->mm || READ_ONCE(balance_jobs))
 		return 0;
 	rcu_read_lock();
-	if (job_of(current))
+	job = job_of(current);
+	if (job && !job_is_tiered(job))
 		WRITE_ONCE(current->mm->numa_next_scan, jiffies + POSTPONE_JIFFIES);
 	rcu_read_unlock();
 	return 0;

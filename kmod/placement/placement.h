@@ -12,6 +12,7 @@
  *
  * waste_mutex orders changes to the balloon, and comes before balloon_lock or a zone's lock.
  * Reclaim can run under it, so the OOM notifier takes only balloon_lock, which guards the lists.
+ * A tiered job's work item only tries for it, and is cancelled under job_mutex.
  */
 #ifndef TIEREMU_PLACEMENT_H
 #define TIEREMU_PLACEMENT_H
@@ -26,6 +27,14 @@ struct page_request {
 	const nodemask_t *mask;
 };
 
+static inline bool job_is_tiered(const struct job *job)
+{
+	return READ_ONCE(job->settings.kernel_tiering);
+}
+
+bool tiering_is_promotion(const struct page_request *request);
+bool tiering_admits(struct job *job, unsigned int order);
+void waste_trim(unsigned long usable);
 void room_fence(struct page_request *request);
 unsigned long usage_capped_pages(struct job *job);
 void usage_note_grant(struct job *job, long pages);

@@ -248,6 +248,18 @@ static bool denies_huge_page(const struct job *job, const struct page_request *r
 	       READ_ONCE(job->needs_small_pages) && !READ_ONCE(job->settings.keep_huge_pages);
 }
 
+static bool denies_promotion(unsigned int order)
+{
+	struct job *job;
+	bool denied;
+
+	rcu_read_lock();
+	job = job_of(current);
+	denied = job && job_is_tiered(job) && !tiering_admits(job, order);
+	rcu_read_unlock();
+	return denied;
+}
+
 static void pass_on(const struct page_request *request, struct pt_regs *regs)
 {
 	regs->di = (__force unsigned long)request->gfp;
@@ -266,8 +278,11 @@ static int allocator_entered(struct kprobe *kprobe, struct pt_regs *regs)
 	};
 	struct job *job;
 
-	if (!steerable(&request))
+	if (!steerable(&request)) {
+		if (tiering_is_promotion(&request) && denies_promotion(request.order))
+			regs->si = NO_SUCH_ORDER;
 		return 0;
+	}
 	if (unlikely(current == READ_ONCE(prover))) {
 		request.node = proof_node;
 		room_fence(&request);
@@ -280,8 +295,8 @@ static int allocator_entered(struct kprobe *kprobe, struct pt_regs *regs)
 	if (job && denies_huge_page(job, &request)) {
 		regs->si = NO_SUCH_ORDER;
 	} else if (job && wants_local(&request)) {
-		/* A paged job's cpuset has it reclaim on the local tier by itself. */
-		if (steer(job, &request) && !job->paged)
+		/* A paged job's cpuset has it reclaim by itself, and tiering needs kswapd. */
+		if (steer(job, &request) && !job->paged && !job_is_tiered(job))
 			room_fence(&request);
 		pass_on(&request, regs);
 	}

@@ -22,6 +22,8 @@
 
 static DEFINE_MUTEX(waste_mutex);
 static u64 leave_bytes = NO_LIMIT;
+/* Since it was set: the single pages that waste_trim() has added, and oom_pages at that time. */
+static unsigned long trimmed_pages[MAX_NUMNODES], oom_pages_when_set;
 
 static DEFINE_SPINLOCK(balloon_lock);
 /* A list for each node, largest blocks first: linked by page->lru, the order in page->private. */
@@ -43,18 +45,18 @@ static bool take(int node, gfp_t gfp, unsigned int order)
 	return true;
 }
 
-/* Frees one block. Returns its pages, or 0 if there is none. */
-static unsigned long give_back(int node)
+/* Frees the oldest block, or the @newest. Returns its pages, or 0 if there is none. */
+static unsigned long free_block(int node, bool newest)
 {
 	unsigned int order;
 	struct page *page;
 
 	spin_lock(&balloon_lock);
-	page = list_first_entry_or_null(&balloon[node], struct page, lru);
-	if (!page) {
+	if (list_empty(&balloon[node])) {
 		spin_unlock(&balloon_lock);
 		return 0;
 	}
+	page = list_entry(newest ? balloon[node].prev : balloon[node].next, struct page, lru);
 	order = page_private(page);
 	list_del(&page->lru);
 	held_pages -= 1UL << order;
@@ -63,6 +65,11 @@ static unsigned long give_back(int node)
 	set_page_private(page, 0);
 	__free_pages(page, order);
 	return 1UL << order;
+}
+
+static unsigned long give_back(int node)
+{
+	return free_block(node, false);
 }
 
 static void deflate(void)
@@ -75,6 +82,7 @@ static void deflate(void)
 			pages += block;
 			cond_resched();
 		}
+		trimmed_pages[node] = 0;
 	}
 	if (pages)
 		trace_tieremu_waste_release(pages, READ_ONCE(held_pages), false);
@@ -157,8 +165,38 @@ static int waste_set(u64 bytes)
 		}
 	}
 	WRITE_ONCE(leave_bytes, error ? NO_LIMIT : bytes);
+	oom_pages_when_set = READ_ONCE(oom_pages);
 	mutex_unlock(&waste_mutex);
 	return error;
+}
+
+static void trim_node(int node, unsigned long wanted)
+{
+	unsigned long usable = node_usable_pages(node);
+
+	for (; usable > wanted && take(node, GFP_TAKE, 0); usable--)
+		trimmed_pages[node]++;
+	for (; usable < wanted && trimmed_pages[node] && free_block(node, true); usable++) {
+		trimmed_pages[node]--;
+		cond_resched();
+	}
+	end_boost(node);
+}
+
+/*
+ * Takes what is free beyond @usable pages, or gives back what it took so. It reclaims nothing, and
+ * leaves the balloon alone once that has had to avert an OOM kill.
+ */
+void waste_trim(unsigned long usable)
+{
+	int node;
+
+	if (!mutex_trylock(&waste_mutex))
+		return;
+	if (leave_bytes != NO_LIMIT && READ_ONCE(oom_pages) == oom_pages_when_set)
+		for_each_node_mask(node, tiers.local)
+			trim_node(node, usable / nodes_weight(tiers.local));
+	mutex_unlock(&waste_mutex);
 }
 
 NUMBER_FILE(waste_leave_bytes, READ_ONCE(leave_bytes), waste_set, .max = MAX_SIZE_BYTES,

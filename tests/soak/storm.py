@@ -115,6 +115,7 @@ def change_job(job, dice):
             ("request_latency_ns", (0, 1000, 200_000)),
             ("count_page_cache", (0, 1)),
             ("keep_huge_pages", (0, 1)),
+            ("kernel_tiering", (0, 1)),
             ("mapped_bytes", ("0 0 0 0 0", f"{MIB} {MIB} {2 * MIB} 0 {MIB}")),
             ("reserve_bytes", (0, MIB)),
             ("interleave_remote", (0, 1, 3)),
