@@ -135,6 +135,8 @@ def write_profile(folder: Path, tag: str = "solve", **changes: Any) -> Path:
     write_run(folder, **merged(profile, changes))
     write_csv(folder / "ic.csv", "time_s,ic", ([i, 1.05 if i < 3 else 1.4] for i in range(1, 11)))
     write_csv(folder / "loi.csv", "time_s,loi", [[0, 10], [4, 45.5], [8, 20]])
+    moves = ([i, min(i, 4) * 50e6, min(i, 5) * 50e6] for i in range(1, 11))
+    write_csv(folder / "moves.csv", "time_s,promoted_bytes,demoted_bytes", moves)
     heat = (
         [i / 2, 7, hex((1 << 40) * (block // 20) + block * MIB), MIB, 900 if block == i else 9]
         for i, block in product(range(1, 21), range(40))

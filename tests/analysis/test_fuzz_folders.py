@@ -43,7 +43,7 @@ from tieremu.report.load import load
 from tieremu.study.records import Calibrated, FindLocal, Found, write_calibrated
 
 FORMS = st.sampled_from(["--json", "--csv", "--scheduler"])
-RUN_FILES = ("run.json", "timeline.csv", "heat.csv", "ic.csv", "loi.csv")
+RUN_FILES = ("run.json", "timeline.csv", "heat.csv", "ic.csv", "loi.csv", "moves.csv")
 STUDY_FILES = ("study.json", "runs/0001/trial.json", "runs/0002/trial.json")
 SMALL_STUDY = "--local 50% --repeat 1"
 STUDY_FILE = """\

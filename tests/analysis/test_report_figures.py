@@ -50,6 +50,8 @@ def test_the_heat_map_closes_gaps_and_keeps_every_access(tmp_path: Path) -> None
 
 def test_faults_are_a_rate_and_loi_holds_until_it_changes(tmp_path: Path) -> None:
     found = charts(write_profile(tmp_path / "a"))
+    promoted, demoted = found["moves"].marks.series
+    assert (promoted.y[4:7], demoted.y[4:7]) == ([50, 0, 0], [50, 50, 0])
     assert found["faults"].marks.series[0].y[1:7] == [0, 0, 1400, 0, 0, 1400]
     levels = found["loi"].marks.series[0]
     assert (levels.x, levels.y[1:]) == ([0, 4, 8, 10], [10, 45.5, 20])

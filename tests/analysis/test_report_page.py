@@ -24,7 +24,7 @@ TAG = "<b>$x^$</b>=1+1"
 FIGURES = {
     *("local-share", "latency", "sensitivity", "scheduling", "loi", "ic-time", "ic-phases"),
     *("footprint", "curve", "heat", "access-ratio", "objects", "roofline", "prefetching"),
-    *("link", "faults"),
+    *("link", "moves", "faults"),
 }
 # The rest have numbers on both axes.
 WITH_ROWS = {"scheduling", "ic-phases", "access-ratio", "objects", "prefetching"}

@@ -68,6 +68,14 @@ def test_a_placement_may_have_several_rules_and_a_site_commas(bench: Bench):
     ]
 
 
+def test_policies_are_ranked_against_first_touch_with_the_same_pages(bench: Bench):
+    trials = bench.make(f"{CAPPED} --policy First-Touch,HOT,kernel --policy-rate 50MB/s", "true")
+    seen = Counter((call.get("policy"), call.get("policy-rate")) for call in bench.calls())
+    assert seen == {(None, None): 4, ("hot", "50MB/s"): 2, ("kernel", None): 2}
+    assert {call["thp"] for call in bench.calls()} == {"never"}
+    assert [one.reference for one in trials if one.variant] == [{}] * 4
+
+
 def test_a_tier_file_may_have_a_comma_in_its_name(bench: Bench):
     Path("a,b.ini").write_text("[tier]\nlatency = 300ns\n")
     assert "--tier=a,b.ini " in "".join(bench.planned("--tier a,b.ini", "true"))
@@ -77,6 +85,8 @@ def test_a_tier_file_may_have_a_comma_in_its_name(bench: Bench):
     ("flags", "cause"),
     [
         ("--interleave 3:1,3", "--interleave: '3' is no ratio"),
+        ("--policy hot,warm", "--policy: 'warm'"),
+        ("--policy kernel --policy-rate 1GB/s", "add --policy hot"),
         ("--place far:main", "--place: 'far:main' is no placement"),
         ("--place local:a --place local:b", "given twice"),
         ("--tier cxl-direct,nowhere", "nowhere"),

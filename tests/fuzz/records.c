@@ -215,7 +215,7 @@ static void take_step(struct profile *profile, struct run *run)
 		damage_mailbox(run->reader.mailbox);
 		return;
 	case 1:
-		post_round(profile->heat_fd);
+		post_round(run->files.heat_fd);
 		break;
 	case 2:
 		post_sample();
@@ -273,7 +273,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			   (choices & 2 ? PERF_SAMPLE_DATA_SRC : 0) | RING_SAMPLE_TYPE;
 	profile->heat_from = choices & 4 ? FROM_PERF : FROM_MODULE;
 	profile->sampler = choices & 4 ? (struct sampler *)&ring : NULL;
-	profile->heat_fd = memfd_create("heat", 0);
+	run.files.heat_fd = memfd_create("heat", 0);
 	profile->folder = &run.folder;
 	srand48(1);
 
@@ -281,7 +281,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_ended(profile);
 	check_result(profile, &run);
 
-	close(profile->heat_fd);
+	close(run.files.heat_fd);
 	munmap(run.reader.mailbox, sizeof(struct mailbox));
 	profile_free(profile);
 	return 0;

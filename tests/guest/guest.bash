@@ -46,8 +46,8 @@ teardown() {
 # All that `down` has to put back.
 machine_state() {
 	cat /sys/devices/system/cpu/online /proc/sys/kernel/numa_balancing \
-		/proc/sys/vm/{min_free_kbytes,percpu_pagelist_high_fraction,watermark_boost_factor} \
-		/proc/sys/vm/{page-cluster,swappiness} /proc/swaps \
+		/proc/sys/vm/{min_free_kbytes,percpu_pagelist_high_fraction,watermark_{boost,scale}_factor} \
+		/proc/sys/vm/{page-cluster,swappiness} /proc/swaps /sys/kernel/mm/numa/demotion_enabled \
 		/sys/kernel/mm/transparent_hugepage/enabled $CGROUPS/cgroup.subtree_control
 	sort /proc/mounts
 	find $CGROUPS -type d

@@ -225,11 +225,25 @@ task() {
 
 @test "tiering is refused unless the kernel ranks the remote tier lower" {
 	machine 0:0:0-1:16 1:1:2-3:16 2:0::128
-	refused 1 'ranks node 2 no lower.*; use --numa-balancing on' plan --numa-balancing tiering
+	refused 1 'no memory tiers; boot Linux 6.1' plan --numa-balancing tiering
+	put /proc/sys/kernel/numa_balancing 1
+	put /sys/devices/virtual/memory_tiering/memory_tier4/nodelist 0-2
+	refused 1 'ranks node 2 no lower.* use --numa-balancing on' plan --numa-balancing tiering
 	put /sys/devices/virtual/memory_tiering/memory_tier4/nodelist 0-1
 	put /sys/devices/virtual/memory_tiering/memory_tier22/nodelist 2
 	plan --json --numa-balancing tiering | holds '.numa_balancing == "2"'
 	refused 1 'ranks node 1 no lower' plan --numa-balancing tiering --remote-node 1
+}
+
+@test "the boot option takes the remote node's whole blocks, but for one that it shares and its last" {
+	dual_socket
+	put /proc/sys/kernel/numa_balancing 1
+	put /sys/devices/virtual/memory_tiering/memory_tier4/nodelist 0-1
+	put /sys/devices/system/memory/block_size_bytes 80000000
+	for block in 0/memory{0,2,8,9} 1/memory{9..17}; do put "/sys/devices/system/node/node$block/state" online; done
+	refused 1 'boot with memmap=14336M%20480M-1\+0xefffffff memmap=18432M%18432M-1\+2 memhp_default_state=offline,' \
+		plan --numa-balancing tiering
+	refused 1 'no boot option can' plan --numa-balancing tiering --remote-node 0 --remote-cpus keep
 }
 
 @test "the plan shows the settings asked for, and null for those that are kept" {

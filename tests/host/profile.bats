@@ -213,6 +213,13 @@ warns() {
 	no 'no ratio' --interleave 3
 	no 'no ratio' --interleave 0:1
 	no 'add --local' --reserve 1M
+	no 'give one of first-touch' --policy warm
+	no 'nothing to move with no cap' --policy hot
+	no 'would undo --place' --policy kernel --local 1G --interleave 1:1
+	no 'leave out --policy' --policy hot --local 1G --mode paged
+	no 'leave out --cap-by' --policy hot --local 1G --cap-by waste
+	no 'pace of --policy hot' --policy-rate 1GB/s
+	no 'too low' --policy hot --local 1G --policy-rate 1kB/s
 	no 'paged job has all' --mode paged --interleave 1:1
 	no 'no remote tier.*tieremu up' --local 1G
 	no 'absent.ini' --events absent.ini

@@ -132,7 +132,9 @@ static void a_shipped_name_wins_over_a_file_of_that_name(void)
 static void an_unknown_name_lists_those_that_there_are(void)
 {
 	CHECK(tier_load("cxl", &tier));
-	CHECK(strstr(last_error(), "one of: cascade-lake-upi, cxl-direct, cxl-switched, optane, ran, vistara, wahlgren"));
+	CHECK(strstr(
+		last_error(),
+		"one of: cascade-lake-upi, cxl-direct, cxl-switched, optane, ran, vistara, wahlgren"));
 	CHECK(tier_load("", &tier) && strstr(last_error(), "one of: "));
 	CHECK(tier_load("./absent", &tier) && strstr(last_error(), "cannot read ./absent"));
 	CHECK(tier_load("/", &tier) && strstr(last_error(), "name an INI file"));

@@ -9,7 +9,7 @@
 #include "base/options.h"
 #include "base/units.h"
 
-#define MAX_FLAGS 32
+#define MAX_FLAGS 48
 /* getopt_long() returns this plus a flag's place in the table, clear of any character. */
 #define FIRST_FLAG 256
 #define HELP_COLUMN 28

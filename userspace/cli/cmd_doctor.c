@@ -9,6 +9,7 @@
 #include "cli/verbs.h"
 #include "link/link.h"
 #include "machine/cgroup.h"
+#include "machine/kernel_tiering.h"
 #include "machine/module.h"
 #include "machine/sensor.h"
 
@@ -106,6 +107,17 @@ static enum verdict check_counters(void)
 	return found(GOOD, "'up' will try the events in %s", pmu.file.s);
 }
 
+static enum verdict check_tiering(void)
+{
+	struct tier_plan plan = { 0 };
+
+	if (tiers_read(&plan.tiers) && plan_tiers(&plan))
+		return found(LIMITED, "--policy kernel needs two nodes");
+	if (kernel_tiering_check(&plan.tiers))
+		return found(LIMITED, "for --policy kernel: %s", last_error());
+	return found(GOOD, "the kernel can promote and demote, for --policy kernel");
+}
+
 static enum verdict check_link(void)
 {
 	enum link_tool tool;
@@ -123,7 +135,7 @@ static const struct {
 	{ "topology", check_topology }, { "cgroups", check_cgroups },
 	{ "module", check_module },	{ "secure_boot", check_signing },
 	{ "kernel", check_hooks },	{ "counters", check_counters },
-	{ "link", check_link },
+	{ "link", check_link },		{ "tiering", check_tiering },
 };
 
 int cmd_doctor(int argc, char **argv)

@@ -41,6 +41,8 @@ static int change_job(const char *name, const struct limit_flags *asked, const s
 	lease_read(name, &lease);
 	if (lease_need_owner(&lease))
 		return -1;
+	if (job_is_tiered(name) && asked->local.given)
+		return fail("the cap of '%s' is fixed under --policy kernel; run it again", name);
 	if (lease.by_waste && asked->local.given)
 		return fail("'%s' is capped by waste; change that with 'tieremu waste --leave'",
 			    name);

@@ -11,6 +11,8 @@
 #include "cli/verbs.h"
 #include "machine/affinity.h"
 #include "machine/cgroup.h"
+#include "machine/dax_memory.h"
+#include "machine/kernel_tiering.h"
 #include "machine/lease.h"
 #include "machine/machine.h"
 #include "machine/process.h"
@@ -18,7 +20,6 @@
 #include "patterns/speed.h"
 #include "selftest/counters.h"
 
-#define DEMOTION_SETTING "/sys/kernel/mm/numa/demotion_enabled"
 #define WATCHDOG_SETTING "/proc/sys/kernel/nmi_watchdog"
 #define MIN_FREE_SETTING "/proc/sys/vm/min_free_kbytes"
 /* The module's own bound. */
@@ -79,10 +80,8 @@ static int check_machine(struct up *up, const char *module)
 			"tieremu is up already; see 'tieremu status', or run 'sudo tieremu down' first");
 	if (plan_tiers(&up->plan) || cgroup_check())
 		return -1;
-	if (up->balancing == BALANCING_TIERING && !remote_is_lower_tier(&up->plan.tiers))
-		return fail(
-			"the kernel ranks node %s no lower than the local ones, so it would not demote to it; use --numa-balancing on",
-			idset_text(&up->plan.tiers.remote_nodes).s);
+	if (up->balancing == BALANCING_TIERING && kernel_tiering_check(&up->plan.tiers))
+		return fail("%s, or use --numa-balancing on", last_error());
 	if (up->uncore_hz && uncore_check(&up->plan, up->uncore_hz))
 		return -1;
 	if (!up->dry_run && (need_root("up") || module_find(module, &up->module)))
@@ -172,6 +171,9 @@ static int change_machine(struct up *up)
 {
 	uint64_t cache = last_level_cache_bytes(idset_next(&up->plan.tiers.local_cpus, -1));
 
+	/* First, since the kernel works its watermarks out again as memory comes. */
+	if (dax_bring_online(&up->plan.tiers.remote_nodes))
+		return -1;
 	/* The kernel works min_free_kbytes out again whenever THP is switched. */
 	if (up->thp != THP_KEEP &&
 	    (journal_set(MIN_FREE_SETTING, NULL) || change(THP_SETTING, thp_values[up->thp])))
@@ -245,6 +247,7 @@ static json_object *describe(const struct up *up, json_object *pinned)
 static void print_plan(const struct up *up, json_object *pinned)
 {
 	const struct tiers *tiers = &up->plan.tiers;
+	struct idset set_aside = dax_nodes();
 
 	printf("local tier      node %s, %s, CPUs %s\n", idset_text(&tiers->local_nodes).s,
 	       size_text(memory_of_nodes(&tiers->local_nodes, "MemTotal")).s,
@@ -265,6 +268,8 @@ static void print_plan(const struct up *up, json_object *pinned)
 	printf("huge pages      %s\n", thp_values[up->thp] ?: "as they are");
 	printf("NUMA balancing  %s\n", (const char *[]){ "off for jobs", "off", "on", "tiering",
 							 "as it is" }[up->balancing]);
+	if (idset_intersects(&tiers->remote_nodes, &set_aside))
+		puts("The remote memory comes as a lower tier, and stays online after 'down'.");
 	if (up->plan.layout == LAYOUT_FAKE || up->plan.layout == LAYOUT_ONE_SOCKET)
 		puts("Both tiers are on one socket, so the link between them is not real.");
 	json_for_each(task, pinned) {

@@ -7,6 +7,7 @@
 #include "cli/limit_flags.h"
 #include "cli/verbs.h"
 #include "job/describe.h"
+#include "machine/job.h"
 #include "machine/journal.h"
 #include "machine/process.h"
 
@@ -17,6 +18,19 @@ static int check_usage(const struct limit_flags *asked, const char *operand)
 	if (asked->local.given == !!operand)
 		return fail("give either --leave SIZE, or off");
 	return limits_check(asked, 0, false);
+}
+
+static int check_unused(void)
+{
+	glob_t jobs OWNED_GLOB = { 0 };
+
+	job_list(&jobs);
+	for (size_t i = 0; i < jobs.gl_pathc; i++)
+		if (job_is_tiered(jobs.gl_pathv[i]))
+			return fail(
+				"waste is the cap of '%s', under --policy kernel; wait for that",
+				jobs.gl_pathv[i]);
+	return 0;
 }
 
 int cmd_waste(int argc, char **argv)
@@ -45,7 +59,7 @@ int cmd_waste(int argc, char **argv)
 	if (first < 0 || check_usage(&asked, argv[first]))
 		return report_error(EXIT_USAGE);
 	if (need_root("waste") || tiers_read(&tiers) || limits_apply(&asked, &tiers, &limits) ||
-	    state_lock() || waste_set(limits.local_bytes) || waste_read(&waste))
+	    state_lock() || check_unused() || waste_set(limits.local_bytes) || waste_read(&waste))
 		return report_error(EXIT_FAILURE);
 
 	if (as_json) {

@@ -6,6 +6,7 @@
 #define RECORDERS(DO) \
 	DO(interference) \
 	DO(link) \
+	DO(policy) \
 	DO(profile)
 /* clang-format on */
 

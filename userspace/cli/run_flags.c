@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "cli/run_policy.h"
 #include "cli/run_step.h"
 #include "config/cpu_model.h"
 #include "job/program.h"
@@ -14,8 +15,6 @@
 #include "machine/process.h"
 #include "patterns/buffer.h"
 #include "uapi.h"
-
-#define CAP_BY_WASTE 1
 
 int flag_interleave(const struct flag *flag, const char *text)
 {
@@ -84,7 +83,7 @@ static int check_usage(const struct run *run, const struct run_flags *flags)
 			"--cpus and --injector-cpus overlap; the injectors need CPUs of their own");
 	if (flags->name && job_check_name(flags->name))
 		return -1;
-	return check_placement(run, flags)
+	return check_placement(run, flags) ?: policy_check_usage(run, flags)
 		       ?: limits_check(&flags->limits, run->request.limits.footprint_bytes, true);
 }
 
@@ -195,7 +194,7 @@ static bool needs_small_pages(const struct run *run, const struct run_flags *fla
 	const struct job_request *request = &run->request;
 	struct link_model link;
 
-	if (request->limits.paged)
+	if (request->limits.paged || run->policy == POLICY_HOT)
 		return true;
 	/* On some CPUs only runs with a modelled link have page tables, and no baseline has one. */
 	if (flags->thp == THP_SENSOR && flags->sensor == SENSOR_AUTO && !counters_can_load_link())
@@ -258,7 +257,7 @@ static int prepare(struct run *run, const struct run_flags *flags)
 			run->profile ? SENSOR_PAGETABLE : sensor_for_link(&request->link_model);
 	if (run->calibration_folder ? calibrate(run, flags) : choose_sensor(request, flags, false))
 		return -1;
-	return choose_pages(run, flags);
+	return choose_pages(run, flags) ?: policy_resolve(run, flags);
 }
 
 static bool asks_for_job(const struct run *run, const struct run_flags *flags)
@@ -269,7 +268,8 @@ static bool asks_for_job(const struct run *run, const struct run_flags *flags)
 	return limits->local.given || limits->latency.given || limits->paged ||
 	       limits->link.tier.file.s[0] || limits->link.model.bytes_per_s ||
 	       limits->footprint.measure || request->limits.interleave_remote ||
-	       !isnan(request->loi) || run->calibration_folder || flags->sensor != SENSOR_AUTO ||
+	       run->policy != POLICY_FIRST_TOUCH || !isnan(request->loi) ||
+	       run->calibration_folder || flags->sensor != SENSOR_AUTO ||
 	       (flags->link_given && flags->link != LINK_NONE);
 }
 

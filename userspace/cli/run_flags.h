@@ -19,6 +19,8 @@ enum {
 	THP_KEEP
 };
 
+#define CAP_BY_WASTE 1
+
 struct run_flags {
 	struct limit_flags limits;
 	struct loi_flags loi;
@@ -29,6 +31,8 @@ struct run_flags {
 	int link;
 	bool link_given;
 	bool pool_given;
+	bool policy_given;
+	bool policy_rate_given;
 	bool dry_run;
 	/* With no injectors, it has the CPUs that it would have beside them. */
 	bool for_loi;
@@ -37,7 +41,7 @@ struct run_flags {
 #define NEW_RUN                                                                                 \
 	{                                                                                       \
 		.request = { .limits = NO_LIMITS, .loi = NAN, .interval_ns = 500 * NS_PER_MS }, \
-		.recorders = all_recorders                                                      \
+		.policy_bytes_per_s = 200000000, .recorders = all_recorders                     \
 	}
 #define NEW_RUN_FLAGS             \
 	{                         \
@@ -60,6 +64,12 @@ int flag_interleave(const struct flag *flag, const char *text);
 		     "hold this much of the cap back until the program releases it"),               \
 		FLAG("interleave", "N:M", flag_interleave, &(run)->request.limits,                  \
 		     "place N pages local and M remote in turn"),                                   \
+		FLAG("policy", POLICY_CHOICES, flag_choice, &(run)->policy,                         \
+		     "what moves pages once they are placed: nothing (default), tieremu, or Linux", \
+		     .given = &(flags)->policy_given),                                              \
+		FLAG("policy-rate", "RATE", flag_rate, &(run)->policy_bytes_per_s,                  \
+		     "the most that 'hot' moves each way (default 200MB/s)",                        \
+		     .given = &(flags)->policy_rate_given),                                         \
 		FLAG("cap-by", "cgroup|waste", flag_choice, &(flags)->cap_by,                       \
 		     "cap this job alone (default), or the whole node"),                            \
 		LOI_FLAGS(                                                                          \

@@ -41,6 +41,8 @@ const char *request_node_wide_part(const struct job_request *request)
 {
 	if (request->limits.paged)
 		return "paged mode";
+	if (request->limits.kernel_tiering)
+		return "--policy kernel";
 	if (request->by_waste)
 		return "--cap-by waste";
 	if (!isnan(request->loi))

@@ -17,6 +17,8 @@ struct recorder {
 	int (*prepare)(struct run *run, void *state);
 	/* The gate opens. This must take no time. */
 	void (*start)(struct run *run, void *state, uint64_t now_ns);
+	/* Each round of the module's probes, if the request is profiled. */
+	void (*see_round)(struct run *run, void *state, const struct heat_round *round);
 	/*
 	 * At each row of the timeline, the last of which has run->finished, and at times between.
 	 * Returns when to call it again at the latest, or WITH_NEXT_ROW.
@@ -39,6 +41,8 @@ struct recorder {
 	for (const struct recording *(at) = (run)->recordings; \
 	     (at) < (run)->recordings + (run)->nr_recordings; (at)++)
 
+/* Takes the next round, if there is one, and shows it to the recorders. */
+bool next_round(struct run *run, struct heat_round *round);
 /* For one recorder to ask another. */
 void *recorder_state(const struct run *run, const struct recorder *recorder);
 

@@ -43,10 +43,24 @@ static void save(struct run *run)
 	folder_save(&run->folder, result);
 }
 
-static void serve_notes(struct run *run)
+bool next_round(struct run *run, struct heat_round *round)
 {
+	if (run->files.heat_fd < 0 ||
+	    read(run->files.heat_fd, round, sizeof(*round)) != sizeof(*round))
+		return false;
+	for_each_recording(at, run)
+		if (at->recorder->see_round)
+			at->recorder->see_round(run, at->state, round);
+	return true;
+}
+
+static void take_rounds_and_notes(struct run *run)
+{
+	struct heat_round round;
 	struct note note;
 
+	while (next_round(run, &round))
+		continue;
 	while (!run->finished && mailbox_next(&run->reader, &note, false))
 		mailbox_done(&run->reader, placement_serve(run, &note));
 }
@@ -99,9 +113,9 @@ static void follow(struct run *run, struct program *program, uint64_t start)
 		run->cpu_ns = program->cpu_ns;
 		ends_row = run->finished || run->wall_ns >= row_ns;
 		due_ns = read_recorders(run, ends_row);
-		/* A profile takes them itself, in order with its samples. */
+		/* A profile takes them itself, in the order of their times. */
 		if (!run->profile)
-			serve_notes(run);
+			take_rounds_and_notes(run);
 		if (!ends_row)
 			continue;
 		if (!run->jobless)
@@ -164,6 +178,8 @@ static int end_job(struct run *run, int nr_prepared)
 	for (const struct recording *at = run->recordings; at < run->recordings + nr_prepared; at++)
 		if (at->recorder->finish)
 			at->recorder->finish(run, at->state);
+	if (run->files.heat_fd >= 0)
+		close(run->files.heat_fd);
 	if (!run->jobless)
 		return helper_end_job(&run->helper, &run->outcome);
 	link_totals_missing(&run->outcome.link, run->why_jobless.s);
@@ -228,8 +244,10 @@ int run_job(struct run *run)
 	int status;
 
 	run->request.limits.keep_huge_pages = !run->small_pages;
+	run->request.profiled |= run->policy == POLICY_HOT;
 	run->view = (struct job_view){ .limits = run->request.limits,
 				       .highest_cap_bytes = run->request.limits.local_bytes,
+				       .last_cap_bytes = run->request.limits.local_bytes,
 				       .jobless = run->jobless,
 				       .calibrated = run->calibration.usable };
 	run->link_model.bytes_per_s = NO_LIMIT;

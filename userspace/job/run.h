@@ -18,6 +18,18 @@
 
 #define EXIT_RUN_FAILED 125
 
+#define POLICY_CHOICES "first-touch|hot|kernel"
+enum {
+	POLICY_FIRST_TOUCH,
+	POLICY_HOT,
+	POLICY_KERNEL
+};
+
+static inline const char *policy_name(int policy)
+{
+	return (const char *[]){ "first-touch", "hot", "kernel" }[policy];
+}
+
 struct recording {
 	const struct recorder *recorder;
 	void *state;
@@ -47,6 +59,9 @@ struct run {
 	bool jobless;
 	struct line why_jobless;
 	struct placement placement;
+	int policy;
+	/* The most that 'hot' moves each way. */
+	uint64_t policy_bytes_per_s;
 	struct tiers tiers;
 	struct job_request request;
 	struct helper helper;

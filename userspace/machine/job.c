@@ -35,7 +35,7 @@ static const struct field limit_files[] = {
 	FIELD(limits, interleave_local),   FIELD(limits, interleave_remote),
 	FIELD(limits, charge_local),	   FIELD(limits, wait_percent),
 	FIELD(limits, blind_waits_per_s),  FIELD(limits, ignore_mapped_files),
-	FIELD(limits, keep_huge_pages),
+	FIELD(limits, keep_huge_pages),	   FIELD(limits, kernel_tiering),
 };
 
 #define STATS_LINE(name) FIELD(job_stats, name),
@@ -119,6 +119,13 @@ bool job_is_paged(const char *name)
 
 	return !read_text(job_file(name, "mode").s, text, sizeof(text)) &&
 	       strcmp(text, "paged") == 0;
+}
+
+bool job_is_tiered(const char *name)
+{
+	uint64_t tiered;
+
+	return !read_u64(job_file(name, "kernel_tiering").s, &tiered) && tiered;
 }
 
 int job_read_limits(const char *name, struct limits *limits)

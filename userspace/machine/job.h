@@ -23,6 +23,8 @@ struct limits {
 	uint64_t ignore_mapped_files;
 	/* Else it gets no new ones while page tables sense it. */
 	uint64_t keep_huge_pages;
+	/* Linux promotes and demotes its pages. The balloon then follows the job's cap. */
+	uint64_t kernel_tiering;
 	/* The cap is then the cgroup's memory.max, and the latency that of a request. */
 	uint64_t paged;
 	uint64_t request_latency_ns;
@@ -82,6 +84,8 @@ int job_read_limits(const char *name, struct limits *limits);
 int job_read_stats(const char *name, struct job_stats *stats);
 void job_stats_to_json(const struct job_stats *stats, json_object *object);
 bool job_is_paged(const char *name);
+/* Whether it runs under --policy kernel. */
+bool job_is_tiered(const char *name);
 enum sensor job_sensor(const char *name);
 /* Empty if the job has not been started. */
 int job_read_cgroup(const char *name, struct path *cgroup);

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "machine/cgroup.h"
 #include "machine/journal.h"
+#include "machine/kernel_tiering.h"
 #include "machine/nest.h"
 #include "machine/pool.h"
 #include "machine/prefetchers.h"
@@ -122,6 +123,27 @@ static int check_free(const struct lease *lease)
 	return 0;
 }
 
+/* The kernel would demote the other job's pages, and its result would not say so. */
+static int check_tiered_alone(const struct lease *lease, const struct limits *limits)
+{
+	glob_t jobs OWNED_GLOB = { 0 };
+
+	job_list(&jobs);
+	for (size_t i = 0; i < jobs.gl_pathc; i++) {
+		struct lease other;
+
+		if (!limits->kernel_tiering && !job_is_tiered(jobs.gl_pathv[i]))
+			continue;
+		lease_read(jobs.gl_pathv[i], &other);
+		if ((!lease->run || other.run != lease->run) &&
+		    !(lease_is_step(other.name) && job_same_allocation(lease->name, other.name)))
+			return fail(
+				"a job under --policy kernel needs the node to itself, and '%s' is running; wait for that",
+				other.name);
+	}
+	return 0;
+}
+
 /* A cpuset that asks for none of what its parent has gets all of that, with no complaint. */
 int lease_check_cpus(const struct lease *lease, const struct idset *asked,
 		     const struct tiers *tiers)
@@ -179,12 +201,17 @@ static int set_up(const struct lease *lease, const struct limits *limits)
 	if (lease->paged &&
 	    (shares_make_way(lease, limits, &tiers) || cgroup_make_paged(lease->cgroup.s)))
 		return -1;
-	if (lease->by_waste)
+	if (lease->by_waste && !limits->kernel_tiering)
 		own.local_bytes = NO_LIMIT;
 	if (link_model_set_for_job(&lease->link, lease->name) ||
 	    job_start(lease->name, lease->cgroup.s, &own, lease->sensor))
 		return -1;
-	return lease->by_waste ? waste_set(limits->local_bytes) : 0;
+	if (!lease->by_waste)
+		return 0;
+	/* In this order, or the balloon would demote the page cache that it means to evict. */
+	return waste_set(limits->local_bytes)
+		       ?: limits->kernel_tiering ? kernel_tiering_on(&tiers, limits->local_bytes)
+						 : 0;
 }
 
 static int choose_cgroup(struct lease *lease)
@@ -214,7 +241,7 @@ int lease_begin(struct lease *lease, const struct limits *limits)
 	/* One whose processes will not die is no reason to refuse another. */
 	lease_end_abandoned();
 	if (job_check_name(lease->name) || (lease->own_cgroup && choose_cgroup(lease)) ||
-	    check_free(lease))
+	    check_free(lease) || check_tiered_alone(lease, limits))
 		return -1;
 	return set_up(lease, limits) ? lease_abort(lease) : 0;
 }
@@ -233,6 +260,13 @@ static int let_out(const struct lease *lease, bool kill)
 		    : nest_send_back(lease->cgroup.s, lease->origin.s, lease->anchor.s);
 }
 
+static int end_waste(void)
+{
+	int result = module_loaded() ? waste_set(NO_LIMIT) : 0;
+
+	return kernel_tiering_off() ?: result;
+}
+
 static int end_job(const struct lease *lease, bool kill)
 {
 	/* With no job it cannot page out, and what comes back is still charged to it. */
@@ -241,7 +275,7 @@ static int end_job(const struct lease *lease, bool kill)
 	if (job_stop(lease->name) || link_model_return() ||
 	    (lease->own_cgroup && let_out(lease, kill)))
 		return -1;
-	return lease->by_waste && module_loaded() ? waste_set(NO_LIMIT) : 0;
+	return lease->by_waste ? end_waste() : 0;
 }
 
 /* Without the cgroup, its pages would come back from the pool within nobody's limits. */

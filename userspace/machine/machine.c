@@ -52,7 +52,7 @@ int machine_undo(void)
 	return 0;
 }
 
-static bool balances_jobs(void)
+bool balances_jobs(void)
 {
 	uint64_t balancing, jobs_too;
 

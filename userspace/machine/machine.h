@@ -19,6 +19,8 @@ int machine_save_layout(enum layout layout, uint64_t uncore_hz);
 enum layout machine_layout(void);
 /* Undoes the journal, and keeps other people's pinnings through that. Under the state lock. */
 int machine_undo(void);
+/* Whether NUMA balancing is on, and moves the pages of every job. */
+bool balances_jobs(void);
 struct line cpu_brand(void);
 /* The part that needs no tiers. */
 void host_to_json(json_object *object);

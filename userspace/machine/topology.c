@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "machine/dax_memory.h"
 #include "machine/process.h"
 
 #define NODES "/sys/devices/system/node"
@@ -171,9 +172,13 @@ static int plan_cpus(struct tier_plan *plan)
 int plan_tiers(struct tier_plan *plan)
 {
 	struct idset *local = &plan->tiers.local_nodes, *remote = &plan->tiers.remote_nodes;
-	struct idset memory;
+	struct idset memory = { 0 }, set_aside = dax_nodes();
 
-	if (read_idset(sys_path(NODES "/has_memory").s, &memory) || idset_count(&memory) < 2)
+	read_idset(sys_path(NODES "/has_memory").s, &memory);
+	memory = idset_or(&memory, &set_aside);
+	if (!idset_count(remote) && !idset_intersects(local, &set_aside))
+		*remote = set_aside;
+	if (idset_count(&memory) < 2)
 		return fail(
 			"this machine has one NUMA node; for a second, boot a kernel that has CONFIG_NUMA_EMU with numa=fake=2");
 	if (check_nodes(local, &memory) || check_nodes(remote, &memory))

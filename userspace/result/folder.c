@@ -25,6 +25,7 @@ static const struct {
 	{ "pages.csv", BINS },
 	{ "ic.csv", "time_s,ic\n" },
 	{ "loi.csv", "time_s,loi\n" },
+	{ "moves.csv", "time_s,promoted_bytes,demoted_bytes\n" },
 };
 static const char *const link_files[] = { "link.csv", "link.log" };
 
@@ -40,9 +41,9 @@ static int refuse_results(const char *name)
 
 int result_check_folder(const char *name)
 {
-	static const char *const results[] = { RESULT,	    TIMELINE,	"link.json",
-					       "link.csv",  "link.log", "heat.csv",
-					       "pages.csv", "ic.csv",	"loi.csv" };
+	static const char *const results[] = { RESULT,	   TIMELINE,   "link.json", "link.csv",
+					       "link.log", "heat.csv", "pages.csv", "ic.csv",
+					       "loi.csv",  "moves.csv" };
 	struct stat status;
 
 	if (!stat(name, &status) && !S_ISDIR(status.st_mode))

@@ -13,6 +13,7 @@ enum table {
 	TABLE_PAGES,
 	TABLE_IC,
 	TABLE_LOI,
+	TABLE_MOVES,
 	NR_TABLES
 };
 

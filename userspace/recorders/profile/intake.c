@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <numaif.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "job/recorder.h"
 #include "recorders/profile/rounds.h"
 #include "recorders/profile/state.h"
 
-#define ROUNDS_AT_ONCE 8
 #define SAMPLES_AT_ONCE 4096
 
 /* The whole run and the phases that were open at some time. */
@@ -104,18 +103,6 @@ static void take_round(struct profile *profile, struct run *run, const struct he
 	}
 }
 
-static void take_rounds(struct profile *profile, struct run *run)
-{
-	struct heat_round rounds[ROUNDS_AT_ONCE];
-	ssize_t bytes;
-
-	do {
-		bytes = read(profile->heat_fd, rounds, sizeof(rounds));
-		for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*rounds); i++)
-			take_round(profile, run, &rounds[i]);
-	} while (bytes == sizeof(rounds));
-}
-
 static int by_time(const void *a, const void *b)
 {
 	const struct sampled_access *x = a, *y = b;
@@ -157,13 +144,13 @@ static void take_samples(struct profile *profile, struct run *run)
 
 void take_in(struct profile *profile, struct run *run)
 {
+	struct heat_round round;
+
+	while (next_round(run, &round))
+		if (!profile->pass && profile->heat_from == FROM_MODULE)
+			take_round(profile, run, &round);
 	if (profile->sampler)
 		take_samples(profile, run);
-	else if (profile->heat_fd >= 0 && profile->heat_from == FROM_MODULE)
-		take_rounds(profile, run);
-	else if (profile->heat_fd >= 0)
-		for (struct heat_round unused; read(profile->heat_fd, &unused, sizeof(unused)) > 0;)
-			continue;
 	take_notes_until(profile, run, UINT64_MAX);
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "recorders/interference.h"
 #include "recorders/profile/state.h"
@@ -36,18 +35,16 @@ static void leave_out(struct profile *profile, enum part part, const char *reaso
 void profile_begin(struct profile *profile, struct run *run)
 {
 	struct folder *folder = &run->folder;
-	int heat_fd = run->files.heat_fd;
 	pid_t pid = run->request.pid;
 
 	profile->folder = folder;
-	profile->heat_fd = heat_fd;
 	profile->counters = counters_open(&profile->plan, profile->pass, pid);
 	if (!profile->counters)
 		add_warning(profile->warnings, "run %d has no counts: %s", profile->pass + 1,
 			    last_error());
 	if (!profile->pass && profile->heat_from == FROM_PERF &&
 	    !(profile->sampler = sampler_open(&profile->plan, pid))) {
-		profile->heat_from = heat_fd >= 0 ? FROM_MODULE : FROM_NOTHING;
+		profile->heat_from = run->files.heat_fd >= 0 ? FROM_MODULE : FROM_NOTHING;
 		if (!profile->heat_from)
 			leave_out(profile, PART_HEAT, last_error());
 	}
@@ -311,7 +308,5 @@ void profile_end(struct profile *profile, struct run *run)
 		counters_close(profile->counters);
 	if (profile->sampler)
 		sampler_close(profile->sampler);
-	if (profile->heat_fd >= 0)
-		close(profile->heat_fd);
 	profile->sampler = NULL;
 }

@@ -37,7 +37,6 @@ struct profile {
 	struct folder *folder;
 	struct counters *counters;
 	struct sampler *sampler;
-	int heat_fd;
 	/* Of the first pass. */
 	uint64_t start_ns;
 

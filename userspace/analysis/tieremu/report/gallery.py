@@ -158,6 +158,7 @@ def sections(subjects: list[Subject], limit_percent: float | None, most: int) ->
             "roofline": _of_runs(subjects, profile_charts.roofline),
             "prefetching": _of_runs(subjects, profile_charts.prefetching),
             "link": _of_runs(subjects, time_charts.link_traffic),
+            "moves": _of_runs(subjects, time_charts.moves),
             "faults": _of_runs(subjects, time_charts.faults),
         },
         "The emulator against the far socket": {"selftest": selftests.charts(subjects)},

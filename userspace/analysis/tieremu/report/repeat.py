@@ -24,6 +24,11 @@ def other_limits(run: Run) -> Iterator[tuple[str, str]]:
     direct = ("mapped",) if has_files else ("mapped", "ignore")
     page_cache = ("count",) if run.text("settings.mode") == "paged" else direct
     defaults = {"page_cache": page_cache, "cap_by": ("cgroup",), "interleave": ()}
+    if (policy := run.text("settings.policy")) not in (None, "", "first-touch"):
+        yield "policy", str(policy)
+        del defaults["cap_by"]
+    if pace := run.number("settings.policy_bytes_per_s"):
+        yield "policy-rate", exact(pace, RATES)
     for key, default in defaults.items():
         if (value := run.text(f"settings.{key}")) and value not in default:
             yield key.replace("_", "-"), value

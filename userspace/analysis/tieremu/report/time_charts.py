@@ -152,6 +152,24 @@ def link_traffic(result: Result) -> Chart | None:
     return Chart("Link traffic", "", caption, _TIME, "remote accesses (per second)", lines)
 
 
+def moves(result: Result) -> Chart | None:
+    ways = ("promoted", "demoted")
+    columns = series.thinned(series.rows(result.file("moves.csv"), *(f"{w}_bytes" for w in ways)))
+    if not columns or not _top(*columns[1:]):
+        return None
+    flows = [series.rates(columns[0], totals) for totals in columns[1:]]
+    step, unit = words.rate_unit(_top(*(rates for _, rates in flows)))
+    whose = "the whole machine's" if result.run.text("settings.policy") == "kernel" else "its"
+    return Chart(
+        "Promotions and demotions",
+        "",
+        f"The rate at which the policy moved {whose} pages to the local tier, and to the remote.",
+        _TIME,
+        f"pages moved ({unit})",
+        Lines([_steps(way, *flow, step) for way, flow in zip(ways, flows) if flow[0]]),
+    )
+
+
 def faults(result: Result) -> Chart | None:
     total = result.run.number("major_faults")
     if result.setting.mode not in _WAITS or total == 0:

@@ -34,6 +34,8 @@ def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
         names += ["tier", "bandwidth", "curve", "pool" if step.mode == PAGED else "page-cache"]
         if step.mode != PAGED and not settings.caps_files:
             chosen["page-cache"] = settings.page_cache
+    if step.variant.get("policy") == "hot":
+        names.append("policy-rate")
     if step.share is not None:
         chosen["footprint"] = f"{footprint}B" if footprint else "measure"
     if step.loi is not None:

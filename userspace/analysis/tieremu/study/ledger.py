@@ -95,7 +95,7 @@ class Ledger:
             first = finished_run(self.trials[min(self.trials)].folder)
             had = first and (first.text("settings.thp") or first.text("machine.thp"))
             return "keep" if had in ("always", "madvise") else "never"
-        if PAGED in settings.mode:
+        if PAGED in settings.mode or "hot" in (settings.swept or {}).get("policy", ()):
             return "never"
         delays = any(settings.latency.values()) or settings.models_link
         return "sensor" if delays else "auto"

@@ -18,6 +18,8 @@ OPTIONS = {
     "mode": Option("LIST", "of direct and paged (default: the tier's, else direct)"),
     "tier": Option("LIST", "devices, each a NAME or FILE that gives latency and link"),
     "bandwidth": Option("LIST", "of the modelled link, each a RATE or max"),
+    "policy": Option("LIST", "of hot and kernel, to try beside first touch"),
+    "policy-rate": Option("RATE", "the most that hot moves each way"),
     "interleave": Option("LIST", "ratios N:M to try beside first touch"),
     "place": Option("LIST", "placements to try, each local:SITE or remote:SITE, or several"),
     "param": Option("NAME=LIST", "values for {NAME} in CMD; may be repeated", repeatable=True),

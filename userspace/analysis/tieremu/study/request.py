@@ -27,7 +27,7 @@ _SWEPT = ("local", "latency", "loi", "mode", "ok-status", *variants.DEVICES, *va
 # The others stand for a signal, or for a program that could not be started.
 _OWN_STATUSES = (*range(125), *range(193, 256))
 _PASSED = (
-    *("loi-period", "tier", "bandwidth", "curve", "pool", "page-cache"),
+    *("loi-period", "tier", "bandwidth", "curve", "pool", "page-cache", "policy-rate"),
     *("cpus", "injector-cpus", "sensor", "link", "thp", "profile-modes"),
 )
 # A job is found by its name, and is one task that has a node and the emulator to itself.
@@ -160,9 +160,15 @@ class _Reader:
         self.swept = {
             name: texts
             for name in (*variants.DEVICES, *variants.PLACEMENTS)
-            if len(texts := list(dict.fromkeys(value.text for value in self.all(name))))
-            > (name in variants.DEVICES)
+            if len(texts := self.distinct(name)) > (name in variants.DEVICES)
         }
+
+    def distinct(self, name: str) -> list[str]:
+        texts = [value.text for value in self.all(name)]
+        if name == "policy":
+            # Every study has first touch.
+            texts = [text.lower() for text in texts if text.lower() != "first-touch"]
+        return list(dict.fromkeys(texts))
 
     def all(self, name: str) -> list[Value]:
         return self.values.get(name, [])
@@ -236,6 +242,8 @@ class _Reader:
             passed[name] = passed[name].lower()
         if PAGED not in modes:
             self.refuse("pool", "it is for paged mode; add --mode paged")
+        if "hot" not in self.swept.get("policy", ()):
+            self.refuse("policy-rate", "it is the pace of one policy; add --policy hot")
         if DIRECT not in modes and passed.get("page-cache", "count") != "count":
             self.refuse("page-cache", "it always fills the cap in paged mode; leave this out")
         if not any(isinstance(level, str) for level in loi):

@@ -18,7 +18,7 @@ Variant = dict[str, str]
 Swept = dict[str, list[str]]
 
 DEVICES = ("tier", "bandwidth")
-PLACEMENTS = ("interleave", "place")
+PLACEMENTS = ("policy", "interleave", "place")
 # What starts a rule of --place. A C++ function's name may hold commas and spaces.
 BEFORE_RULE = r"(?=\s*(?i:local|remote):(?!:))"
 
