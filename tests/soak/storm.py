@@ -121,7 +121,12 @@ def change_job(job, dice):
             ("interleave_remote", (0, 1, 3)),
         )
     )
-    write(job / name, dice.choice(values))
+    try:
+        write(job / name, dice.choice(values))
+    except OSError as error:
+        # Only one job at a time may have it, and no paged one.
+        if name != "kernel_tiering" or error.errno not in (errno.EBUSY, errno.EINVAL):
+            raise
     (job / "stats").read_text()
 
 
