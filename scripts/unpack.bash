@@ -20,6 +20,17 @@ own_apt_update() {
 	own_apt apt-get update -qq >&2 || true
 }
 
+# own_apt_use SUITE: in place of the machine's own, from the same mirror. Needs the lists of those.
+own_apt_use() {
+	local mirror
+
+	# shellcheck disable=SC2016 # apt's own variable
+	mirror=$(own_apt apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | tail -n 1)
+	echo "deb $mirror $1 main" >"$deps/apt/other.list"
+	apt_options=(-o Dir::Etc::SourceList="$deps/apt/other.list" -o Dir::Etc::SourceParts=/dev/null)
+	own_apt_update
+}
+
 # unpack_packages FOLDER PACKAGE...
 unpack_packages() {
 	local package

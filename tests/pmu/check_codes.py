@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from check_events import AMD_COUNTERS, check_event
-from claims import Result, number, numbers, table_with
+from claims import ONLY_IN_NEWEST, Result, number, numbers, table_with
 from references import Code, core_events, table_for
 
 NO_EVENTS = ("cpu", "sensor", "formula")
@@ -79,6 +79,9 @@ def notices_wrong_codes(tables: Path, path: Path, file: ConfigParser) -> bool:
 
 def results(tables: Path, path: Path) -> Iterator[Result]:
     file = read(path)
+    for role in file.sections() if tables.name.endswith("-6.12") else ():
+        if file[role].get("name") in ONLY_IN_NEWEST:
+            del file[role]
     try:
         yield from check_file(tables, path, file)
         yield notices_wrong_codes(tables, path, file), "fails with any one code changed"

@@ -39,6 +39,8 @@ ROLE_PATTERNS = {
     "l3_stalls": r"STALLS_L3_MISS",
     "l3_misses": r"MEM_LOAD_RETIRED\.L3_MISS",
     "remote": r"L3_MISS_RETIRED\.REMOTE_DRAM|dmnd_fills.*(remote|far)|ls_refills.*rmt_dram",
+    "expander": r"MEM_LOAD_RETIRED\.LOCAL_CXL_MEM|dmnd_fills.*alternate",
+    "expander_lines": r"TO_CORE\.LOCAL_CXL_MEM|(any_fills|l2_fill_rsp).*alternate",
     "local": r"dmnd_fills.*local|ls_refills.*lcl_dram",
 }
 ONLY_IN_LIBPFM = {

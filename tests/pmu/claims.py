@@ -24,6 +24,10 @@ LIBPFM_SPELLINGS = {
     "OCR.READS_TO_CORE.REMOTE_DRAM": "OCR:READS_TO_CORE_REMOTE_DRAM",
     "ls_dmnd_fills_from_sys.mem_io_remote": "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_RMT",
     "ls_dmnd_fills_from_sys.dram_io_far": "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_FAR",
+    "ls_dmnd_fills_from_sys.alternate_memories": (
+        "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:ALT_MEM_NEAR_FAR"
+    ),
+    "ls_any_fills_from_sys.alternate_memories": "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:ALT_MEM_NEAR_FAR",
     "ls_any_fills_from_sys.mem_io_remote": "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_RMT",
     "ls_any_fills_from_sys.dram_io_far": "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_FAR",
     "OCR.READS_TO_CORE.LOCAL_SOCKET_DRAM": "OCR:READS_TO_CORE_LOCAL_SOCKET_DRAM",
@@ -43,7 +47,9 @@ LIBPFM_SPELLINGS = {
     "fp_ret_sse_avx_ops.div_flops": "RETIRED_SSE_AVX_FLOPS:DIV_FLOPS",
     "fp_ret_sse_avx_ops.mac_flops": "RETIRED_SSE_AVX_FLOPS:MAC_FLOPS",
 }
-# Events that NO reference confirms for their own CPU, and the table that each was taken from.
+# Linux 6.12 lacks these, so only `tests/pmu/run newest` checks them.
+ONLY_IN_NEWEST = {"MEM_LOAD_RETIRED.LOCAL_CXL_MEM", "OCR.READS_TO_CORE.LOCAL_CXL_MEM"}
+# It has these only for another CPU, and this is that one's table.
 UNCONFIRMED = {
     ("graniterapids", "OCR.READS_TO_CORE.LOCAL_DRAM"): "emeraldrapids",
     ("graniterapids", "OCR.READS_TO_CORE.REMOTE_DRAM"): "emeraldrapids",

@@ -233,6 +233,18 @@ static void the_sensor_counts_the_listed_events_or_else_all_that_it_can_use(void
 	CHECK(refused(REMOTE "pmu = ibs_op\n", 2, "only the core's events"));
 }
 
+static void an_expander_takes_the_place_of_every_remote_event_or_of_none(void)
+{
+#define EXPANDER "[expander]\nconfig = 8\n"
+	CHECK(!load(REMOTE) && !cpu_file_take_expander(&pmu));
+	CHECK(!load(REMOTE LINES EXPANDER) && !cpu_file_take_expander(&pmu));
+	CHECK(is(PMU_REMOTE, PERF_TYPE_RAW, 1, 0));
+	CHECK(!load(REMOTE LINES EXPANDER
+		    "[expander_lines]\nconfig = 9\n[sensor]\nevents = remote\n"));
+	CHECK(cpu_file_take_expander(&pmu) && is(PMU_REMOTE, PERF_TYPE_RAW, 8, 0));
+	CHECK(sensed() == PMU_ROLE(REMOTE) && pmu.roles[ROLE_REMOTE_LINES].code.config == 9);
+}
+
 static void a_pmu_file_of_the_last_release_means_the_same(void)
 {
 	static const struct formula none;
@@ -262,6 +274,7 @@ int main(void)
 	RUN(an_unknown_cpu_is_named);
 	RUN(a_role_goes_by_the_profilers_name_or_the_modules);
 	RUN(the_sensor_counts_the_listed_events_or_else_all_that_it_can_use);
+	RUN(an_expander_takes_the_place_of_every_remote_event_or_of_none);
 	RUN(a_pmu_file_of_the_last_release_means_the_same);
 	remove_tree(scratch);
 	return finish();

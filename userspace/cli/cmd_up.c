@@ -46,6 +46,7 @@ struct up {
 	int sensor;
 	/* No file for the page tables. */
 	struct cpu_file pmu;
+	bool counts_expander;
 	bool dry_run;
 };
 
@@ -152,6 +153,12 @@ static int set_up_sensor(struct up *up)
 		return -1;
 	if (!try_counters(&up->plan.tiers))
 		return 0;
+	/* Memory with no CPUs may be CXL, which has events of its own. Only a test can tell. */
+	up->counts_expander = up->plan.layout == LAYOUT_CPULESS &&
+			      cpu_file_take_expander(&up->pmu) && !sensor_set_events(&up->pmu) &&
+			      !try_counters(&up->plan.tiers);
+	if (up->counts_expander)
+		return 0;
 	return do_without_counters(up) ?: sensor_set_events(NULL) ?: journal_unset(WATCHDOG_SETTING);
 }
 
@@ -190,7 +197,7 @@ static int change_machine(struct up *up)
 			    last_error());
 	if (cache && write_limit(TIEREMU_CONFIGFS "/cache_bytes", cache))
 		return -1;
-	return set_up_sensor(up) ?: link_model_set(&up->link) ?: machine_save_layout(up->plan.layout, up->uncore_hz);
+	return set_up_sensor(up) ?: link_model_set(&up->link) ?: machine_save_layout(up->plan.layout, up->uncore_hz, up->counts_expander);
 }
 
 static int bring_up(struct up *up)
@@ -262,7 +269,8 @@ static void print_plan(const struct up *up, json_object *pinned)
 		printf("remote uncore   %g MHz\n", up->uncore_hz / 1e6);
 	if (up->link.bytes_per_s && up->link.bytes_per_s != NO_LIMIT)
 		printf("modelled link   %s\n", rate_text(up->link.bytes_per_s).s);
-	printf("sensor          %s\n", sensor_text(up));
+	printf("sensor          %s%s\n", sensor_text(up),
+	       up->counts_expander ? ", with the events for CXL" : "");
 	if (!up->dry_run && journal_has(WATCHDOG_SETTING))
 		puts("NMI watchdog    off, since the sensor needs its counter");
 	printf("huge pages      %s\n", thp_values[up->thp] ?: "as they are");

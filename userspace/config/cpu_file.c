@@ -35,6 +35,8 @@ const char *const role_names[] = {
 	[ROLE_L3_MISSES] = "l3_misses",
 	[ROLE_REMOTE] = "remote",
 	[ROLE_LOCAL] = "local",
+	[ROLE_EXPANDER] = "expander",
+	[ROLE_EXPANDER_LINES] = "expander_lines",
 };
 
 const enum event_role formula_roles[] = {
@@ -372,4 +374,24 @@ int cpu_file_find(enum cpu_file_use use, struct cpu_file *cpu)
 	if (cpu_model_read(&model) || ini_files_shipped("cpus", &files))
 		return -1;
 	return load_fitting(&files, &model, use, cpu);
+}
+
+bool cpu_file_take_expander(struct cpu_file *cpu)
+{
+	static const struct {
+		enum pmu_role role;
+		enum event_role from;
+	} pairs[] = { { PMU_REMOTE, ROLE_EXPANDER }, { PMU_LINES, ROLE_EXPANDER_LINES } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (cpu->roles[formula_roles[pairs[i].role]].code.present &&
+		    !cpu->roles[pairs[i].from].code.present)
+			return false;
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		cpu->roles[formula_roles[pairs[i].role]] = cpu->roles[pairs[i].from];
+		if (cpu->sensor_events[pairs[i].role].present)
+			cpu->sensor_events[pairs[i].role] = cpu->roles[pairs[i].from].code;
+	}
+	return cpu->roles[ROLE_EXPANDER].code.present ||
+	       cpu->roles[ROLE_EXPANDER_LINES].code.present;
 }

@@ -36,6 +36,9 @@ enum event_role {
 	/* Only the sensor counts these. */
 	ROLE_REMOTE,
 	ROLE_LOCAL,
+	/* These take the place of the two remote ones, where that tier is a CXL expander. */
+	ROLE_EXPANDER,
+	ROLE_EXPANDER_LINES,
 	NR_ROLES
 };
 extern const char *const role_names[NR_ROLES];
@@ -91,5 +94,7 @@ enum cpu_file_use {
 int cpu_file_load(const char *file, enum cpu_file_use use, struct cpu_file *cpu);
 /* The shipped file for the CPU in /proc/cpuinfo. Fails, naming the CPU, if there is none. */
 int cpu_file_find(enum cpu_file_use use, struct cpu_file *cpu);
+/* Has the remote roles count an expander. Returns false, and changes nothing, if they cannot. */
+bool cpu_file_take_expander(struct cpu_file *cpu);
 
 #endif

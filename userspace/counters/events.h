@@ -44,6 +44,7 @@ struct events {
 	 * empty.
 	 */
 	struct line unusable[NR_ROLES];
+	bool counts_expander;
 	struct line prefetchers_stay_on;
 	/* Why the lines are not those of each tier, though their sum may be of use; else empty. */
 	struct line not_by_tier;

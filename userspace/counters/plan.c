@@ -77,6 +77,8 @@ int plan_make(struct plan *plan, unsigned int parts, const char *file, const cha
 	}
 	none = read_cpus(events) ||
 	       (!file && (perf_check_pmu() || cpu_file_find(FOR_PROFILER, &events->file)));
+	events->counts_expander = !none && module_loaded() && machine_counts_expander() &&
+				  cpu_file_take_expander(&events->file);
 	for (int role = 0; role < NR_ROLES; role++)
 		if (roles & 1U << role && (none || probe(events, role)))
 			events->unusable[role] = printable(last_error());
@@ -112,6 +114,8 @@ static int check_tiers(struct events *events, const struct tiers *tiers)
 {
 	enum separation separation = events->file.separation;
 
+	if (events->counts_expander)
+		return separation_check_local(separation, tiers);
 	if (module_loaded())
 		return separation_check_local(separation, tiers)
 			       ?: separation_check_remote(separation, machine_layout());

@@ -14,14 +14,22 @@
 
 #define BRAND_LEAF 0x80000002
 
-int machine_save_layout(enum layout layout, uint64_t uncore_hz)
+int machine_save_layout(enum layout layout, uint64_t uncore_hz, bool counts_expander)
 {
 	json_object *saved OWNED_JSON = json_object_new_object();
 
 	json_put_text(saved, "layout", layout_name(layout));
 	if (uncore_hz)
 		json_put_u64(saved, "remote_uncore_hz", uncore_hz);
+	json_put_bool(saved, "counts_expander", counts_expander);
 	return json_save(saved, LAYOUT_FILE);
+}
+
+bool machine_counts_expander(void)
+{
+	json_object *saved OWNED_JSON = json_load(LAYOUT_FILE);
+
+	return json_object_get_boolean(json_get(saved, "counts_expander"));
 }
 
 enum layout machine_layout(void)

@@ -14,7 +14,9 @@
 #define LAYOUT_FILE STATE_DIR "/layout.json"
 
 /* @uncore_hz is 0 if the clock was left alone. */
-int machine_save_layout(enum layout layout, uint64_t uncore_hz);
+int machine_save_layout(enum layout layout, uint64_t uncore_hz, bool counts_expander);
+/* Whether 'up' has found that the events for an expander count the remote tier. */
+bool machine_counts_expander(void);
 /* Real nodes are taken for sockets if the module was loaded by hand. */
 enum layout machine_layout(void);
 /* Undoes the journal, and keeps other people's pinnings through that. Under the state lock. */
