@@ -35,6 +35,9 @@ _MACHINE = {
     "sys/kernel/config/tieremu/local_nodes": "0",
     "sys/kernel/config/tieremu/remote_nodes": "1",
     "sys/kernel/config/tieremu/native_latency_ns": "150",
+    "proc/sys/kernel/numa_balancing": "0",
+    "sys/devices/virtual/memory_tiering/memory_tier4/nodelist": "0",
+    "sys/devices/virtual/memory_tiering/memory_tier22/nodelist": "1",
     "sys/devices/system/node/node0/cpulist": "0-3",
     "sys/devices/system/node/node0/meminfo": "Node 0 MemTotal:       1048576 kB",
 }

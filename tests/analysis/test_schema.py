@@ -36,6 +36,7 @@ RECORDS = {
     records.Merit: DEFINITIONS["study.json"]["properties"]["merit"],
     records.FindLocal: DEFINITIONS["study.json"]["properties"]["find_local"],
     records.Found: DEFINITIONS["search"],
+    records.BestRatio: DEFINITIONS["best_ratio"],
     records.Trial: DEFINITIONS["trial.json"],
     records.Calibrated: DEFINITIONS["outcome.json"],
     settings.Settings: DEFINITIONS["study_settings"],

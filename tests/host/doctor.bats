@@ -47,7 +47,7 @@ finds() {
 	run -1 doctor --json
 	expected=$(jq -r '.checks | to_entries[] | "\(.value.verdict) \(.key) \(.value.detail)"' <<<"$output")
 	run -1 doctor
-	[[ ${#lines[@]} -eq 7 && $(tr -s ' ' <<<"$output") == "$expected" ]]
+	[[ ${#lines[@]} -eq 8 && $(tr -s ' ' <<<"$output") == "$expected" ]]
 }
 
 @test "doctor changes nothing" {

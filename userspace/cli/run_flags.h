@@ -65,7 +65,7 @@ int flag_interleave(const struct flag *flag, const char *text);
 		FLAG("interleave", "N:M", flag_interleave, &(run)->request.limits,                  \
 		     "place N pages local and M remote in turn"),                                   \
 		FLAG("policy", POLICY_CHOICES, flag_choice, &(run)->policy,                         \
-		     "what moves pages once they are placed: nothing (default), tieremu, or Linux", \
+		     "what moves its pages later: nothing (default), tieremu, or Linux",            \
 		     .given = &(flags)->policy_given),                                              \
 		FLAG("policy-rate", "RATE", flag_rate, &(run)->policy_bytes_per_s,                  \
 		     "the most that 'hot' moves each way (default 200MB/s)",                        \

@@ -42,10 +42,10 @@ PATIENT=(--until-local --time $((30 * SLOWNESS))s)
 
 # bats test_tags=long
 @test "a process that has left the job keeps its pages where they are" {
-	mkdir $CGROUPS/away
+	mkdir "$CGROUPS"/away
 	hot --json -- sh -c 'hot_set --mib 200 --time $1s 0-40 160-200 >parts &
-		until test -s parts; do sleep 0.1; done; echo $! >$0/away/cgroup.procs; wait $!' $CGROUPS $((4 * SLOWNESS)) 2>result
-	rmdir $CGROUPS/away
+		until test -s parts; do sleep 0.1; done; echo $! >$0/away/cgroup.procs; wait $!' "$CGROUPS" $((4 * SLOWNESS)) 2>result
+	rmdir "$CGROUPS"/away
 	gojq -s . parts | holds '.[1].share < 0.1'
 }
 
@@ -56,7 +56,7 @@ PATIENT=(--until-local --time $((30 * SLOWNESS))s)
 	PATIENCE=$((30 * SLOWNESS)) eventually grep -q ',[1-9][0-9]*$' a/moves.csv
 	# Or the helper would kill them with the run.
 	kill -STOP $!
-	xargs -n 1 <$CGROUPS/tieremu/mover/cgroup.procs sh -c 'echo $1 >$0/cgroup.procs' $CGROUPS
+	xargs -n 1 <"$CGROUPS"/tieremu/mover/cgroup.procs sh -c 'echo $1 >$0/cgroup.procs' "$CGROUPS"
 	kill -KILL $!
 	eventually no_jobs
 	PATIENCE=$((30 * SLOWNESS)) eventually test -s intact
