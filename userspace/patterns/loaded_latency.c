@@ -15,8 +15,8 @@
 #define LINE_BYTES 64
 /* The unit of pacing. Longer bursts would queue at loads where a steady stream does not. */
 #define BURST_BYTES 1024
-/* A reader that has lost its CPU makes up for no more than this. */
-#define CATCH_UP_NS (100 * NS_PER_US)
+/* A reader that has lost its CPU makes up for no more than so many idle latencies. */
+#define CATCH_UP_LATENCIES 1000
 #define SETTLE_NS (50 * NS_PER_MS)
 #define PEAK_NS (500 * NS_PER_MS)
 #define SLICES 401
@@ -31,6 +31,7 @@ struct reader {
 	struct buffer part;
 	/* 0 is as fast as it can. */
 	double burst_ns;
+	double catch_up_ns;
 	atomic_bool stopping;
 	/* In all steps so far. It goes on from there, and so finds nothing cached. */
 	_Atomic uint64_t bytes;
@@ -58,7 +59,7 @@ static void *read_on(void *argument)
 
 			if (now < due)
 				continue;
-			due = fmax(due, now - CATCH_UP_NS) + reader->burst_ns;
+			due = fmax(due, now - reader->catch_up_ns) + reader->burst_ns;
 		}
 		for (size_t at = 0; at < BURST_BYTES; at += LINE_BYTES)
 			(void)burst[at];
@@ -132,10 +133,15 @@ static int take_steps(struct rig *rig, struct loaded_latency *found)
 	    take_step(rig, all * 3 / 4, 0, &fewer, NULL))
 		return -1;
 	found->saturated = fewer > SATURATED * found->peak_bytes_per_s;
-	for (int i = 0; found->saturated && i < LOAD_STEPS; i++)
+	for (int i = 0; i < all; i++)
+		rig->readers[i].catch_up_ns = CATCH_UP_LATENCIES * found->idle_ns;
+	for (int i = 0; found->saturated && i < LOAD_STEPS; i++) {
 		if (take_step(rig, all - 1, fmax(loads[i] * found->peak_bytes_per_s - own, 1),
 			      &found->steps[i].bytes_per_s, &found->steps[i].ns))
 			return -1;
+		/* The chase is part of the load, and a smaller one as it slows. */
+		own = 1e9 * LINE_BYTES / found->steps[i].ns;
+	}
 	return 0;
 }
 
