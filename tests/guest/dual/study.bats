@@ -37,12 +37,14 @@ load up
 }
 
 # bats test_tags=long,unchecked
-@test "a study tries each placement of a program that ends with 3, and one keeps its hot array local" {
-	tieremu study --footprint 100M --local 50% --latency +5us --repeat 1 --link none --no-calibrate --no-report --out out \
-		--ok-status 3 --profile-modes footprint --interleave 1:1 --place local:new_second,local:new_first -- \
-		sh -c 'acts first=48M touch second=40M touch scatter=1s; exit 3'
+@test "a study tries a policy and each placement of a program that ends with 3, and one keeps its hot array local" {
+	# Or the program would be about as large as the cache, which page tables cannot follow.
+	echo "$MIB" >"$CONFIG/cache_bytes"
+	tieremu study --footprint 100M --local 50% --latency +1us --repeat 1 --link none --no-calibrate --no-report --out out \
+		--policy hot --ok-status 3 --profile-modes footprint --interleave 1:1 --place local:new_second,local:new_first -- \
+		sh -c 'acts first=48M touch second=40M touch stream=1s; exit 3'
 	gojq -s 'map(select(.settings.place != []) | {(.settings.place[0].site): .remote_accesses}) | add' out/runs/*/run.json |
 		holds '.new_second < 0.5 * .new_first'
 	tieremu report --json out | holds '.folders[0] | .failures == [] and
-		(.rankings[0].remedies | map(.flags) | sort) == ["--interleave 1:1", "--place local:new_first", "--place local:new_second"]'
+		(.rankings[0].remedies | map(.flags) | sort) == ["--interleave 1:1", "--place local:new_first", "--place local:new_second", "--policy hot"]'
 }

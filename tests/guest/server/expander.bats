@@ -22,5 +22,5 @@ setup_file() {
 	tieremu profile --modes traffic --events "$BATS_FILE_TMPDIR/cxl.ini" --local 0 --link none --out a -- \
 		serverctl count truth tieremu-chase --size 8M --steps 200000
 	agree '([.[1].user | to_entries[] | select(.key | endswith("from_far")).value] | add) as $lines |
-		.[0] | (.traffic.remote_bytes / 64 | within(5; $lines)) and .traffic.basis == "counted"' a/run.json truth
+		.[0] | (.traffic.remote_bytes / 64 | within(5; $lines)) and .traffic.source == "perf_event"' a/run.json truth
 }
