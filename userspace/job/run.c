@@ -247,7 +247,6 @@ int run_job(struct run *run)
 	run->request.profiled |= run->policy == POLICY_HOT;
 	run->view = (struct job_view){ .limits = run->request.limits,
 				       .highest_cap_bytes = run->request.limits.local_bytes,
-				       .last_cap_bytes = run->request.limits.local_bytes,
 				       .jobless = run->jobless,
 				       .calibrated = run->calibration.usable };
 	run->link_model.bytes_per_s = NO_LIMIT;

@@ -49,7 +49,7 @@ static uint64_t poll(struct run *run, void *state, bool ends_row)
 	uint64_t due_ns = WITH_NEXT_ROW;
 
 	if (run->policy == POLICY_HOT && !run->finished && !run->job_lost) {
-		due_ns = exchange_step(&policy->exchange, run->view.last_cap_bytes);
+		due_ns = exchange_step(&policy->exchange);
 		due_ns = MIN(due_ns, now_ns() + POLL_NS);
 		policy->moved = policy->exchange.moved;
 	}

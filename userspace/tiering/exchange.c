@@ -140,14 +140,23 @@ static void move_pages_of_blocks(struct exchange *exchange, const struct block *
 		move_batch(exchange, &batch, hot);
 }
 
-/* The pages that the cap has left; fewer than none if the job is past it. */
-static int64_t room_pages(const struct exchange *exchange, uint64_t cap_bytes)
+/* Both in pages. The cap is read each time, since 'set' may have lowered it. */
+struct room {
+	int64_t cap;
+	/* Fewer than none if the job is past its cap. */
+	int64_t left;
+};
+
+static struct room read_room(const struct exchange *exchange)
 {
 	struct job_stats stats;
+	struct limits limits;
+	int64_t cap;
 
-	if (job_read_stats(exchange->job, &stats))
-		return 0;
-	return (int64_t)(cap_bytes / PAGE_BYTES) - (int64_t)(stats.capped_bytes / PAGE_BYTES);
+	if (job_read_limits(exchange->job, &limits) || job_read_stats(exchange->job, &stats))
+		return (struct room){ 0 };
+	cap = limits.local_bytes / PAGE_BYTES;
+	return (struct room){ cap, cap - (int64_t)(stats.capped_bytes / PAGE_BYTES) };
 }
 
 /* Returns how long the link is still busy with the moves before those. */
@@ -170,25 +179,24 @@ static uint64_t book_on_link(struct exchange *exchange)
 }
 
 /* Returns whether there may be more to do. It demotes first, so that the cap holds throughout. */
-static bool swap_batch(struct exchange *exchange, uint64_t cap_bytes)
+static bool swap_batch(struct exchange *exchange)
 {
-	int64_t most =
-		MIN(MAX(cap_bytes / PAGE_BYTES / BATCHES_IN_CAP, MIN_BATCH_PAGES), MAX_MOVED_PAGES);
 	const struct block *hot = ranking_hottest(&exchange->ranking);
-	int64_t room = hot ? room_pages(exchange, cap_bytes) : 0;
+	struct room room = hot ? read_room(exchange) : (struct room){ 0 };
+	int64_t most = MIN(MAX(room.cap / BATCHES_IN_CAP, MIN_BATCH_PAGES), MAX_MOVED_PAGES);
 
-	if (!hot || (room < MIN_BATCH_PAGES && !ranking_colder(&exchange->ranking, hot)))
+	if (!room.cap || (room.left < MIN_BATCH_PAGES && !ranking_colder(&exchange->ranking, hot)))
 		return false;
-	if (room < most) {
-		move_pages_of_blocks(exchange, hot, MIN(most - room, MAX_MOVED_PAGES));
-		room = room_pages(exchange, cap_bytes);
+	if (room.left < most) {
+		move_pages_of_blocks(exchange, hot, MIN(most - room.left, MAX_MOVED_PAGES));
+		room = read_room(exchange);
 	}
-	if (room > 0)
-		move_pages_of_blocks(exchange, NULL, MIN(room, most));
+	if (room.left > 0)
+		move_pages_of_blocks(exchange, NULL, MIN(room.left, most));
 	return true;
 }
 
-uint64_t exchange_step(struct exchange *exchange, uint64_t cap_bytes)
+uint64_t exchange_step(struct exchange *exchange)
 {
 	uint64_t now = now_ns(), link_ns, pages;
 
@@ -201,7 +209,7 @@ uint64_t exchange_step(struct exchange *exchange, uint64_t cap_bytes)
 		ranking_renew(&exchange->ranking, is_in_job, exchange);
 		exchange->renew_ns = now + MAX(RENEW_NS, RENEW_PAUSE * (now_ns() - now));
 	}
-	if (!swap_batch(exchange, cap_bytes))
+	if (!swap_batch(exchange))
 		return exchange->next_ns = exchange->renew_ns;
 	pages = MAX(exchange->unbooked[0], exchange->unbooked[1]);
 	book_on_link(exchange);

@@ -29,7 +29,7 @@ struct exchange {
 	uint64_t next_ns;
 };
 
-/* Moves at most one batch each way, to within @cap_bytes. Returns when to call it again. */
-uint64_t exchange_step(struct exchange *exchange, uint64_t cap_bytes);
+/* Moves at most one batch each way. Returns when to call it again. */
+uint64_t exchange_step(struct exchange *exchange);
 
 #endif

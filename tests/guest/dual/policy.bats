@@ -41,6 +41,15 @@ PATIENT=(--until-local --time $((30 * SLOWNESS))s)
 }
 
 # bats test_tags=long
+@test "a cap that is lowered holds at once" {
+	hot --name shrunk --interval 10s -- hot_set --mib 200 --time $((4 * SLOWNESS))s 120-200 120-200 120-200 >parts 3>&- &
+	PATIENCE=$((30 * SLOWNESS)) eventually test -s parts
+	tieremu set shrunk --local 50M
+	wait $!
+	gojq -s . parts | holds '.[2].most_local_mib | . > 48 and . < 51'
+}
+
+# bats test_tags=long
 @test "a process that has left the job keeps its pages where they are" {
 	mkdir "$CGROUPS"/away
 	hot --json -- sh -c 'hot_set --mib 200 --time $1s 0-40 160-200 >parts &
