@@ -10,6 +10,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/options.h"
 #include "base/seeded.h"
 #include "base/tiers.h"
@@ -23,10 +24,9 @@ static struct tiers tiers;
 static uint64_t *array, mib = 256, limit_ns = 30 * NS_PER_S, updates;
 static bool until_local;
 
-static double local_mib(uint64_t from, uint64_t to)
+/* Counts in @seen each page that is local. */
+static void look(uint8_t *seen, uint64_t from, uint64_t to)
 {
-	uint64_t local = 0;
-
 	for (uint64_t at = from; at < to; at++) {
 		void *pages[MIB_PAGES];
 		int nodes[MIB_PAGES];
@@ -35,8 +35,22 @@ static double local_mib(uint64_t from, uint64_t to)
 			pages[i] = &array[(at * MIB_PAGES + i) * PAGE_WORDS];
 		move_pages(0, MIB_PAGES, pages, NULL, nodes, 0);
 		for (int i = 0; i < MIB_PAGES; i++)
-			local += nodes[i] >= 0 && idset_has(&tiers.local_nodes, nodes[i]);
+			seen[at * MIB_PAGES + i] +=
+				nodes[i] >= 0 && idset_has(&tiers.local_nodes, nodes[i]);
 	}
+}
+
+/* One look would count both a page that left during it, and the one that took its place. */
+static double local_mib(uint64_t from, uint64_t to)
+{
+	uint8_t *seen = allocate(to, MIB_PAGES);
+	uint64_t local = 0;
+
+	look(seen, from, to);
+	look(seen, from, to);
+	for (uint64_t page = 0; page < to * MIB_PAGES; page++)
+		local += seen[page] == 2;
+	free(seen);
 	return (double)local / MIB_PAGES;
 }
 

@@ -13,9 +13,9 @@ PATIENT=(--until-local --time $((30 * SLOWNESS))s)
 @test "a hot array that was touched last becomes local, and so does the next, within the cap" {
 	hot --out a --link none -- hot_set --mib 200 "${PATIENT[@]}" 160-200 110-150 >parts
 	gojq -s . parts | holds 'length == 2 and
-		all(.first_share < 0.1 and .share >= 0.9 and .most_local_mib > 97 and .most_local_mib < 102)'
+		all(.first_share < 0.1 and .share >= 0.9 and .most_local_mib > 90 and .most_local_mib < 102)'
 	holds "[.promoted_bytes, .demoted_bytes | . / $MIB] as \$moved | .cap_held and
-		.peak_local_bytes < 102 * $MIB and .settings.policy == \"hot\" and (\$moved | all(. > 68 and . < 100))" a/run.json
+		(.peak_local_bytes / $MIB | . > 98 and . < 102) and .settings.policy == \"hot\" and (\$moved | all(. > 68 and . < 100))" a/run.json
 	[[ $(tail -n 1 a/moves.csv | cut -d, -f2,3) == $(gojq -r '"\(.promoted_bytes),\(.demoted_bytes)"' a/run.json) ]]
 }
 
