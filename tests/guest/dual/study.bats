@@ -5,8 +5,8 @@ load up
 
 # bats test_tags=long
 @test "a study's delay grows with the latency and the remote share, and DGEMM owes the least" {
-	tieremu study --footprint 96M --local 0%,75% --latency +500ns,+5us --repeat 1 --link none --no-calibrate --no-report --out out \
-		--param 'work=chase --steps 400000,triad --steps 12000000,dgemm --steps 200' \
+	tieremu study --footprint 96M --local 0%,75% --latency +300ns,+3us --repeat 1 --link none --no-calibrate --no-report --out out \
+		--param 'work=chase --steps 800000,triad --steps 12000000,dgemm --steps 200' \
 		-- sh -c 'exec tieremu-{work} --size 96M'
 	# What each program owed at 0% and then at 75% local, each at the low and the high latency.
 	gojq -s 'map(select(.settings.extra_latency_ns > 0)) | group_by(.command) |
