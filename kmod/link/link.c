@@ -133,7 +133,9 @@ static void update(u64 now)
 	WRITE_ONCE(link.waiting, waiting);
 	WRITE_ONCE(link.updated_ns, max(now, link.updated_ns));
 	link.carried = link_fade(link.carried, capacity - spare, ns);
-	link.offered_load = percent_of_window(offered);
+	link.offered_load =
+		link_offered_load(percent_of_window(taken + pool.flow.window_bytes),
+				  percent_of_window(offered), percent_of_window(link.carried));
 	WRITE_ONCE(link.added_ns, link_added_ns(&link.curve, link.offered_load,
 						READ_ONCE(tiers.native_latency_ns)));
 }

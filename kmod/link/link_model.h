@@ -9,6 +9,9 @@
 #define LOAD_WINDOW_NS (128 * MODEL_MS)
 /* How far a flow may run ahead of the link. */
 #define ALLOWANCE_NS (4 * MODEL_MS)
+/* The carried loads, in percent, between which the link comes to count as saturated. */
+#define BUSY_LOAD 90
+#define SATURATED_LOAD 95
 /* Rounds of sharing out what the short queues left. */
 #define SERVE_ROUNDS 8
 
@@ -88,6 +91,18 @@ static inline __u64 link_offered(__u64 bytes, __u64 stall_ns)
 	__u64 free = LOAD_WINDOW_NS - model_min(stall_ns, LOAD_WINDOW_NS);
 
 	return bytes * WHOLE / model_clamp(free * WHOLE / LOAD_WINDOW_NS, WHOLE / 64, WHOLE);
+}
+
+/*
+ * The offered load, in percent: what was @sent, and up to what stalled CPUs @wanted as the load
+ * @carried nears the peak. Below that, a stall only spreads a burst into time when its thread
+ * would have slept, and holds nothing back.
+ */
+static inline __u64 link_offered_load(__u64 sent, __u64 wanted, __u64 carried)
+{
+	__u64 weight = model_clamp(carried, BUSY_LOAD, SATURATED_LOAD) - BUSY_LOAD;
+
+	return sent + (wanted - model_min(sent, wanted)) * weight / (SATURATED_LOAD - BUSY_LOAD);
 }
 
 /*

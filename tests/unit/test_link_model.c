@@ -78,6 +78,14 @@ static void a_stalled_cpu_offers_more_than_it_is_given(void)
 	CHECK(link_offered(1ULL << 47, 10 * LOAD_WINDOW_NS) == 1ULL << 53);
 }
 
+static void stalls_add_to_the_load_only_of_a_link_that_is_full(void)
+{
+	CHECK(link_offered_load(68, 92, 68) == 68 && link_offered_load(90, 130, 90) == 90);
+	CHECK(link_offered_load(93, 143, 93) == 123);
+	CHECK(link_offered_load(100, 400, 95) == 400 && link_offered_load(100, 400, 101) == 400);
+	CHECK(link_offered_load(100, 99, 100) == 100);
+}
+
 static void latency_follows_the_curve_and_keeps_growing_past_saturation(void)
 {
 	const struct link_curve curve = { 2, { { 50, 100 }, { 100, 600 } } }, none = { 0 };
@@ -137,6 +145,7 @@ int main(void)
 	RUN(a_light_user_is_served_whole_beside_a_heavy_one);
 	RUN(the_window_settles_on_a_steady_rate);
 	RUN(a_stalled_cpu_offers_more_than_it_is_given);
+	RUN(stalls_add_to_the_load_only_of_a_link_that_is_full);
 	RUN(latency_follows_the_curve_and_keeps_growing_past_saturation);
 	RUN(a_lane_carries_its_rate_and_saves_up_no_more_than_the_allowance);
 	RUN(the_pool_gets_what_is_left_and_at_least_an_equal_share);
