@@ -4,6 +4,7 @@
 #include "tiering/ranking.h"
 
 #define BLOCKS 2048
+#define LAP_ROUNDS (BLOCKS / HEAT_PROBES)
 #define SHIFT 4
 #define BLOCK_BYTES (UINT64_C(4096) << SHIFT)
 #define BASE (UINT64_C(1) << 32)
@@ -25,24 +26,23 @@ static void start(void)
 		is_remote[i] = i >= BLOCKS / 2;
 }
 
-/* The blocks from @from to @to are touched in a window with @hot percent, and the rest with @cold.
+/*
+ * One round, of every so-manyth block as in the module. Those from @from to @to are touched in a
+ * window with @hot percent, and the rest with @cold.
  */
-static void probe_all(uint32_t lap, int from, int to, unsigned int hot, unsigned int cold)
+static void probe(int number, int from, int to, unsigned int hot, unsigned int cold)
 {
-	struct heat_round round = { .pid = 7, .shift = SHIFT, .lap = lap };
+	struct heat_round round = { .pid = 7, .shift = SHIFT, .lap = number / LAP_ROUNDS };
 
-	for (int i = 0; i < BLOCKS; i++) {
+	for (int i = number % LAP_ROUNDS; i < BLOCKS; i += LAP_ROUNDS) {
 		unsigned int chance = i >= from && i < to ? hot : cold, touches = 0;
 
 		for (; touches < HEAT_WINDOWS && seeded(3, draws++) % 100 < chance; chance /= 3)
 			touches++;
 		round.probes[round.count++] = (BASE + i * BLOCK_BYTES + 4096) | touches |
 					      (is_remote[i] ? PROBE_REMOTE : 0);
-		if (round.count == HEAT_PROBES) {
-			ranking_add(&ranking, &round);
-			round.count = 0;
-		}
 	}
+	ranking_add(&ranking, &round);
 }
 
 static void move(struct block *block)
@@ -52,14 +52,14 @@ static void move(struct block *block)
 }
 
 /* Returns how many pairs changed places. */
-static int run_laps(uint32_t first, uint32_t count, int from, int to, int hot, int cold)
+static int run_laps(int first, int count, int from, int to, int hot, int cold)
 {
 	int swaps = 0;
 
-	for (uint32_t lap = first; lap < first + count; lap++) {
+	for (int round = first * LAP_ROUNDS; round < (first + count) * LAP_ROUNDS; round++) {
 		struct block *hottest, *colder;
 
-		probe_all(lap, from, to, hot, cold);
+		probe(round, from, to, hot, cold);
 		ranking_renew(&ranking, all_are_ours, NULL);
 		for (; (hottest = ranking_hottest(&ranking)) &&
 		       (colder = ranking_colder(&ranking, hottest));
@@ -88,6 +88,26 @@ static void uniform_access_moves_nothing_at_any_rate(void)
 	}
 }
 
+static void uniform_access_moves_nothing_when_its_rate_changes(void)
+{
+	for (int laps = 1; laps <= 8; laps *= 2) {
+		int swaps = 0;
+
+		start();
+		for (int phase = 0; phase < 20; phase++)
+			swaps += run_laps(phase * laps, laps, 0, 0, 0, phase % 2 ? 30 : phase % 4);
+		CHECK(swaps == 0);
+	}
+}
+
+static void a_hot_set_comes_home_though_its_rate_keeps_changing(void)
+{
+	start();
+	for (int lap = 0; lap < 20; lap++)
+		run_laps(lap, 1, 1600, 2000, lap % 2 ? 80 : 20, 1);
+	CHECK(local_among(1600, 2000) >= 396);
+}
+
 static void a_hot_set_comes_home_once_and_is_followed(void)
 {
 	int swaps;
@@ -110,8 +130,8 @@ static void a_hot_set_that_is_larger_than_the_cap_is_not_churned(void)
 static void a_process_that_is_not_ours_is_forgotten(void)
 {
 	start();
-	probe_all(0, 1600, 2000, 100, 0);
-	probe_all(1, 1600, 2000, 100, 0);
+	for (int round = 0; round < 2 * LAP_ROUNDS; round++)
+		probe(round, 1600, 2000, 100, 0);
 	ranking_renew(&ranking, all_are_ours, NULL);
 	CHECK(ranking_hottest(&ranking));
 	ranking_renew(&ranking, all_are_ours, &ranking);
@@ -121,6 +141,8 @@ static void a_process_that_is_not_ours_is_forgotten(void)
 int main(void)
 {
 	RUN(uniform_access_moves_nothing_at_any_rate);
+	RUN(uniform_access_moves_nothing_when_its_rate_changes);
+	RUN(a_hot_set_comes_home_though_its_rate_keeps_changing);
 	RUN(a_hot_set_comes_home_once_and_is_followed);
 	RUN(a_hot_set_that_is_larger_than_the_cap_is_not_churned);
 	RUN(a_process_that_is_not_ours_is_forgotten);

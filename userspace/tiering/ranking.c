@@ -44,10 +44,15 @@ static int level_of(const struct block *block)
 	return level;
 }
 
+/* Each further touch is four times the rate; this is its root, whose tail is less heavy. */
+static double value_of(unsigned int touches)
+{
+	return (1U << touches) - 1;
+}
+
 static void note_outcome(struct level *level, unsigned int touches)
 {
-	/* Each further touch is four times the rate; this is its root, whose tail is less heavy. */
-	double value = (1U << touches) - 1, kept = 1 - 1.0 / LEVEL_MEMORY;
+	double value = value_of(touches), kept = 1 - 1.0 / LEVEL_MEMORY;
 
 	level->count = kept * level->count + 1;
 	level->sum = kept * level->sum + value;
@@ -89,6 +94,16 @@ static struct process_blocks *find_process(struct ranking *ranking, pid_t pid)
 	return process;
 }
 
+static uint64_t block_bytes(const struct process_blocks *process)
+{
+	return UINT64_C(1) << (process->shift + PAGE_BITS);
+}
+
+static uint64_t end_of_block(const struct process_blocks *process, uint64_t probe)
+{
+	return (probe | (block_bytes(process) - 1)) + 1;
+}
+
 static struct block *find_block(struct process_blocks *process, uint64_t end)
 {
 	uint64_t place = seeded(end, 0);
@@ -100,8 +115,7 @@ static struct block *find_block(struct process_blocks *process, uint64_t end)
 
 static void add_probe(struct ranking *ranking, struct process_blocks *process, uint64_t probe)
 {
-	uint64_t bytes = UINT64_C(1) << (process->shift + PAGE_BITS),
-		 end = (probe | (bytes - 1)) + 1;
+	uint64_t bytes = block_bytes(process), end = end_of_block(process, probe);
 	struct block *block = find_block(process, end);
 	unsigned int touches = probe & PROBE_TOUCHES;
 
@@ -113,12 +127,31 @@ static void add_probe(struct ranking *ranking, struct process_blocks *process, u
 		*block = (struct block){ .end = end, .pid = process->pid, .touches = touches };
 		process->count++;
 	}
+	block->last_touches = touches;
 	block->lap = process->lap;
 	/* One that is half moved still belongs to the tier that it is leaving. */
 	if (block->cursor <= end - bytes || block->cursor == end) {
 		block->remote = probe & PROBE_REMOTE;
 		block->cursor = end - bytes;
 	}
+}
+
+/* Whether the round's blocks, taken together, were touched clearly more or less than last time. */
+static bool rate_has_changed(struct process_blocks *process, const struct heat_round *round)
+{
+	double sum = 0, squares = 0;
+
+	for (uint32_t i = 0; i < round->count; i++) {
+		uint64_t probe = round->probes[i];
+		const struct block *block = find_block(process, end_of_block(process, probe));
+		double change = value_of(probe & PROBE_TOUCHES) - value_of(block->last_touches);
+
+		if (block->end && !(probe & PROBE_HUGE)) {
+			sum += change;
+			squares += change * change;
+		}
+	}
+	return fabs(sum) > STANDARD_ERRORS * sqrt(squares);
 }
 
 void ranking_add(struct ranking *ranking, const struct heat_round *round)
@@ -133,6 +166,10 @@ void ranking_add(struct ranking *ranking, const struct heat_round *round)
 		clear_blocks(ranking, process);
 	process->shift = round->shift;
 	process->lap = round->lap;
+	/* Or a level that was common in a quiet phase would pass for colder than one that was not.
+	 */
+	if (rate_has_changed(process, round))
+		memset(ranking->levels, 0, sizeof(ranking->levels));
 	for (uint32_t i = 0; i < round->count; i++)
 		if (!(round->probes[i] & PROBE_HUGE))
 			add_probe(ranking, process, round->probes[i]);

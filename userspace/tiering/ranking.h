@@ -31,6 +31,7 @@ struct block {
 	uint32_t lap;
 	/* The probes to wait for, after one of its pages has refused to move. */
 	uint8_t rest;
+	uint8_t last_touches;
 	bool remote;
 };
 
