@@ -27,8 +27,8 @@ WRITERS = (
 )
 # The user's cache of the tiers' speeds.
 NOT_A_WRITER = "recorders/profile/bandwidth.c"
-# Only 'status' prints these.
-NOT_STORED = {"file_local_bytes", "file_remote_bytes"}
+# Only 'status' prints the first two, and 'up' keeps the third until 'down'.
+NOT_STORED = {"file_local_bytes", "file_remote_bytes", "counts_expander"}
 # A call whose name says that it puts or adds a member, with a literal as its second argument.
 PUT = re.compile(r'\b(?:\w*put\w*|json_object_object_add)\(\s*(?:[^,;()]|\([^;()]*\))+,\s*"(\w+)"')
 RECORDS = {
