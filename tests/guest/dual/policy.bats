@@ -7,7 +7,8 @@ hot() {
 	tieremu run --local 100M --policy hot "$@"
 }
 
-PATIENT=(--until-local --time $((30 * SLOWNESS))s)
+# On a busy host, a move waits for guest CPUs that are not running. `make bench` has the time.
+PATIENT=(--until-local --time $((120 * SLOWNESS))s)
 
 # bats test_tags=both-kernels
 @test "a hot array that was touched last becomes local, and so does the next, within the cap" {

@@ -54,6 +54,7 @@ setup() {
 	holds '.calibration == null and (.warnings | any(test("not calibrated.*noise")))' result
 	run -3 tieremu selftest --out c -- sh -c 'exit 3'
 	[[ ! -e c ]]
-	run -4 tieremu selftest --ok-status 3 --out c -- sh -c 'echo >>runs; exit $((3 + $(wc -l <runs) / 2))'
+	# A shorter run may end before its mapped files have moved, and is refused for that.
+	run -4 tieremu selftest --ok-status 3 --out c -- sh -c 'echo >>runs; sleep 3; exit $((3 + $(wc -l <runs) / 2))'
 	[[ ! -e c && $(wc -l <runs) == 2 ]]
 }
