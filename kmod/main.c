@@ -8,7 +8,7 @@
 #define MECHANISMS(DO) \
 	/* These can refuse a kernel before tier takes any CPU offline. */ \
 	DO(walk) DO(inject) \
-	DO(tier) DO(link) DO(cost) \
+	DO(tier) DO(link) DO(mix) DO(cost) \
 	/* A start that steer refuses must leave no peaks. */ \
 	DO(room) DO(steer) DO(usage) DO(balancing) DO(waste) DO(tiering) \
 	/* A new job gets the first sensor that is ready. */ \

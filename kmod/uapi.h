@@ -18,6 +18,7 @@
 #define MIN_LINK_BYTES_PER_S 1000000ULL
 #define MAX_LINK_BYTES_PER_S 10000000000000ULL
 #define MAX_CURVE_POINTS 8
+#define MAX_LINK_EVENTS 16
 
 /* clang-format off */
 /* The lines of a job's stats that only ever grow. */
@@ -28,6 +29,7 @@
 	DO(cached_accesses) DO(overlapped_accesses) DO(saturated_accesses) \
 	DO(marginal_waits) DO(crowded_waits) DO(skewed_waits) DO(streamed_pages) \
 	DO(link_bytes) DO(link_wait_ns) DO(queue_ns) DO(samples) DO(huge_samples) \
+	DO(link_write_bytes) DO(unknown_mix_bytes) \
 	DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
 	DO(local_read_bytes) DO(remote_read_bytes) DO(lost_rounds) \
 	DO(pool_reads) DO(pool_read_bytes) DO(pool_read_ns) DO(pool_late_ns) \

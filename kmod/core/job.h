@@ -39,6 +39,7 @@
 	DO(charge_local, .max = 1) \
 	DO(wait_percent, .max = MAX_WAIT_PERCENT) \
 	DO(blind_waits_per_s, .max = MAX_BLIND_WAITS_PER_S) \
+	DO(read_percent, .max = 100) \
 	DO(request_latency_ns, .max = MAX_REQUEST_NS)
 /* clang-format on */
 

@@ -57,6 +57,17 @@ static u64 calibrated_waits(const struct job *job, struct account *account,
 	return max(waits, reading->least_waits);
 }
 
+/* The write-backs that go with reading @bytes. */
+static u64 count_writes(struct job *job, u64 bytes)
+{
+	u64 reads = mix_counted_reads() ?: READ_ONCE(job->settings.read_percent);
+	u64 written = reads ? bytes * (100 - reads) / reads : 0;
+
+	job_count(job, link_write_bytes, written);
+	job_count(job, unknown_mix_bytes, reads ? 0 : bytes);
+	return written;
+}
+
 /* Books a reading, and returns the delay that it comes to. */
 u64 account_charge(struct job *job, struct account *account, struct reading *reading, u64 now)
 {
@@ -69,7 +80,7 @@ u64 account_charge(struct job *job, struct account *account, struct reading *rea
 	reading->waits = calibrated_waits(job, account, reading);
 	account->grain = reading->grain_lines * LINE_BYTES;
 	if (!job_charges_local(job))
-		queue_ns = link_send(bytes, account->grain, now) *
+		queue_ns = link_send(bytes, count_writes(job, bytes), account->grain, now) *
 			   (reading->waits - min(reading->waits, streamed));
 	owed_ns = reading->waits * READ_ONCE(job->settings.extra_latency_ns) + queue_ns;
 	trace_tieremu_reading(job, account->run_ns, reading->accesses, reading->waits, bytes,

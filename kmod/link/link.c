@@ -11,11 +11,14 @@
  * they take turns in a lane that runs at the pool's share. Writes have the other direction to
  * themselves. Pages that a policy moves count as the pool's, in lanes of their own, so that no
  * fault waits behind a whole batch.
+ *
+ * Only reads queue. Writes lower the rate at which those are served, by the mix of the last window.
  */
 #include <linux/slab.h>
 
 #include "link/link.h"
 #include "link/link_model.h"
+#include "mix_model.h"
 
 #define UPDATE_NS (MODEL_MS / 2)
 /* The longest queue, beyond its allowance. */
@@ -25,11 +28,14 @@ struct flow {
 	u64 empty_at;
 	/* Running totals. */
 	u64 bytes;
+	u64 written;
 	u64 stall_ns;
 	/* Under the lock: the totals at the last update, and their sums over the window. */
 	u64 seen_bytes ____cacheline_aligned;
+	u64 seen_written;
 	u64 seen_stall_ns;
 	u64 window_bytes;
+	u64 window_written;
 	u64 window_stall_ns;
 };
 
@@ -39,8 +45,8 @@ static struct {
 	/* When the lanes for reads and for writes are free. */
 	atomic64_t free_at[2];
 	atomic64_t moves_free_at[2];
-	/* Read since the last update. */
-	atomic64_t fresh_bytes;
+	/* Read and written since the last update. */
+	atomic64_t fresh_bytes[2];
 	/* Under the lock. */
 	struct flow flow;
 } pool;
@@ -48,7 +54,7 @@ static struct {
 static DEFINE_RAW_SPINLOCK(lock);
 /* Written under the lock. Ticks and requests read the first seven without it. */
 static struct {
-	/* 0 with no model. */
+	/* Of reads, at the present mix. 0 with no model. */
 	u64 bytes_per_ms;
 	u64 pool_bytes_per_ms;
 	u64 clock;
@@ -59,7 +65,10 @@ static struct {
 
 	u64 carried;
 	u64 offered_load;
+	unsigned int read_percent;
+	/* Of reads alone, and of as many writes as reads. They have the same loads. */
 	struct link_curve curve;
+	struct link_curve mixed_curve;
 	/* Room for one queue a CPU, and the pool's. */
 	u64 *queues;
 } link = { .bytes_per_s = NO_LIMIT };
@@ -85,7 +94,10 @@ static u64 percent_of_window(u64 bytes)
 static u64 update_window(struct flow *flow, u64 ns)
 {
 	u64 bytes = READ_ONCE(flow->bytes), stall_ns = READ_ONCE(flow->stall_ns);
+	u64 written = READ_ONCE(flow->written);
 
+	flow->window_written = link_fade(flow->window_written, written - flow->seen_written, ns);
+	flow->seen_written = written;
 	flow->window_bytes = link_fade(flow->window_bytes, bytes - flow->seen_bytes, ns);
 	flow->window_stall_ns =
 		link_fade(flow->window_stall_ns, stall_ns - flow->seen_stall_ns, ns);
@@ -97,20 +109,38 @@ static u64 update_window(struct flow *flow, u64 ns)
 /* The lane holds the pool to its share, so what is queued here only makes others wait. */
 static u64 queue_pool_reads(void)
 {
-	u64 fresh = atomic64_xchg(&pool.fresh_bytes, 0);
+	u64 fresh = atomic64_xchg(&pool.fresh_bytes[READ], 0);
 	u64 queue = max_t(s64, pool.flow.empty_at - link.clock, 0) + fresh;
 
 	queue = min(queue, link_bytes_in(link.bytes_per_ms, LOAD_WINDOW_NS));
 	pool.flow.empty_at = link.clock + queue;
 	pool.flow.bytes += fresh;
+	pool.flow.written += atomic64_xchg(&pool.fresh_bytes[WRITE], 0);
 	return queue;
+}
+
+static void set_mix(unsigned int read_percent)
+{
+	u64 rate = max(mix_read_rate(link.bytes_per_s / MSEC_PER_SEC, read_percent), 1ULL);
+
+	link.read_percent = read_percent;
+	WRITE_ONCE(link.bytes_per_ms, link.bytes_per_s == NO_LIMIT ? 0 : rate);
+}
+
+static u64 added_ns_now(void)
+{
+	u64 native_ns = READ_ONCE(tiers.native_latency_ns);
+
+	return link_blend_ns(link_added_ns(&link.curve, link.offered_load, native_ns),
+			     link_added_ns(&link.mixed_curve, link.offered_load, native_ns),
+			     link.read_percent);
 }
 
 static void update(u64 now)
 {
 	u64 ns = min_t(u64, now - min(now, link.updated_ns), LOAD_WINDOW_NS);
 	u64 capacity = link_bytes_in(link.bytes_per_ms, ns), spare = capacity, offered = 0;
-	u64 pool_queue = queue_pool_reads(), taken = 0;
+	u64 pool_queue = queue_pool_reads(), taken = 0, written = 0;
 	unsigned int waiting = 0;
 	int cpu;
 
@@ -122,6 +152,7 @@ static void update(u64 now)
 			link.queues[waiting++] = queue;
 		offered += update_window(flow, ns);
 		taken += flow->window_bytes;
+		written += flow->window_written;
 	}
 	WRITE_ONCE(
 		link.pool_bytes_per_ms,
@@ -136,8 +167,9 @@ static void update(u64 now)
 	link.offered_load =
 		link_offered_load(percent_of_window(taken + pool.flow.window_bytes),
 				  percent_of_window(offered), percent_of_window(link.carried));
-	WRITE_ONCE(link.added_ns, link_added_ns(&link.curve, link.offered_load,
-						READ_ONCE(tiers.native_latency_ns)));
+	set_mix(mix_read_percent(taken + pool.flow.window_bytes,
+				 written + pool.flow.window_written));
+	WRITE_ONCE(link.added_ns, added_ns_now());
 }
 
 static bool update_is_due(u64 now)
@@ -181,8 +213,11 @@ static u64 allowance(u64 bytes_per_ms, u64 grain)
 	return link_bytes_in(bytes_per_ms, ALLOWANCE_NS) + 2 * grain;
 }
 
-/* Queues the running thread's @bytes. Returns what queueing adds to the latency of each load. */
-u64 link_send(u64 bytes, u64 grain, u64 now)
+/*
+ * Queues the @bytes that the running thread read, and notes what it has @written. Returns what
+ * queueing adds to the latency of each load.
+ */
+u64 link_send(u64 bytes, u64 written, u64 grain, u64 now)
 {
 	u64 rate = READ_ONCE(link.bytes_per_ms);
 
@@ -191,6 +226,7 @@ u64 link_send(u64 bytes, u64 grain, u64 now)
 	set_queue(min(queue_now(now) + bytes,
 		      allowance(rate, grain) + grain + link_bytes_in(rate, MAX_QUEUE_NS)));
 	this_cpu_add(flows.bytes, bytes);
+	this_cpu_add(flows.written, written);
 	return READ_ONCE(link.added_ns);
 }
 
@@ -226,8 +262,7 @@ static u64 book(atomic64_t *lane, u64 bytes, bool write, u64 now)
 	rate = write ? READ_ONCE(link.bytes_per_ms) : READ_ONCE(link.pool_bytes_per_ms);
 	if (!rate)
 		return 0;
-	if (!write)
-		atomic64_add(bytes, &pool.fresh_bytes);
+	atomic64_add(bytes, &pool.fresh_bytes[write]);
 	free_at = atomic64_read(lane);
 	do
 		end = link_lane_end(free_at, now, bytes, rate);
@@ -255,7 +290,7 @@ void link_set_rate(u64 bytes_per_s)
 	/* The time so far was served at the old rate. */
 	update(ktime_get_ns());
 	WRITE_ONCE(link.bytes_per_s, bytes_per_s);
-	WRITE_ONCE(link.bytes_per_ms, bytes_per_s == NO_LIMIT ? 0 : bytes_per_s / MSEC_PER_SEC);
+	set_mix(link.read_percent);
 	WRITE_ONCE(link.pool_bytes_per_ms, link.bytes_per_ms);
 	for (int way = READ; way <= WRITE; way++) {
 		atomic64_set(&pool.free_at[way], 0);
@@ -267,6 +302,7 @@ void link_set_rate(u64 bytes_per_s)
 static int show_load(char *page)
 {
 	u64 now = ktime_get_ns(), load, offered, added_ns;
+	unsigned int reads;
 
 	raw_spin_lock_irq(&lock);
 	/* Anyone may read, and updates in quick succession would round the capacity away. */
@@ -275,36 +311,52 @@ static int show_load(char *page)
 	load = min(percent_of_window(link.carried), 100ULL);
 	offered = link.offered_load;
 	added_ns = link.added_ns;
+	reads = link.read_percent;
 	raw_spin_unlock_irq(&lock);
-	return sprintf(page,
-		       "link_load_percent %llu\nlink_offered_percent %llu\nlink_added_ns %llu\n",
-		       load, offered, added_ns);
+	return sprintf(
+		page,
+		"link_load_percent %llu\nlink_offered_percent %llu\nlink_added_ns %llu\nlink_read_percent %u\n",
+		load, offered, added_ns, reads);
 }
 
-/* Takes words such as "50:20 100:200": a load in percent, and the ns that are added at it. */
+static bool add_point(struct link_curve *curve, const char *load_text, const char *ns_text)
+{
+	unsigned int last_load = curve->count ? curve->points[curve->count - 1].load : 0;
+	unsigned int last_ns = curve->count ? curve->points[curve->count - 1].added_ns : 0;
+	unsigned int load, ns;
+
+	if (curve->count == MAX_CURVE_POINTS || !ns_text || kstrtouint(load_text, 10, &load) ||
+	    kstrtouint(ns_text, 10, &ns) || load <= last_load || load > 100 || ns < last_ns ||
+	    ns > MAX_LATENCY_NS)
+		return false;
+	curve->points[curve->count].load = load;
+	curve->points[curve->count++].added_ns = ns;
+	return true;
+}
+
+/*
+ * Takes words such as "50:20 100:200:300": a load in percent, the ns that are added at it, and
+ * those with as many writes as reads, if they differ.
+ */
 static int set_curve(char *text)
 {
-	unsigned int last_load = 0, last_ns = 0, load, ns;
-	struct link_curve curve = {};
+	struct link_curve curve = {}, mixed = {};
 	char *word;
 
 	while ((word = strsep(&text, " \t\n"))) {
-		char *first = strsep(&word, ":");
+		char *load = strsep(&word, ":"), *ns = strsep(&word, ":");
 
-		if (!*first && !word)
+		if (!*load && !ns)
 			continue;
-		if (curve.count == MAX_CURVE_POINTS || !word || kstrtouint(first, 10, &load) ||
-		    kstrtouint(word, 10, &ns) || load <= last_load || load > 100 || ns < last_ns ||
-		    ns > MAX_LATENCY_NS)
+		if (!add_point(&curve, load, ns) || !add_point(&mixed, load, word ?: ns))
 			return refuse(
 				EINVAL,
-				"link_curve takes up to %d of LOAD:NS, with loads that rise to at most 100, and 0 to %d ns that do not fall\n",
+				"link_curve takes up to %d of LOAD:NS[:NS], with loads that rise to at most 100, and 0 to %d ns that do not fall\n",
 				MAX_CURVE_POINTS, MAX_LATENCY_NS);
-		curve.points[curve.count].load = last_load = load;
-		curve.points[curve.count++].added_ns = last_ns = ns;
 	}
 	raw_spin_lock_irq(&lock);
 	link.curve = curve;
+	link.mixed_curve = mixed;
 	raw_spin_unlock_irq(&lock);
 	return 0;
 }
@@ -313,9 +365,13 @@ static ssize_t show_curve(char *page)
 {
 	char *end = page;
 
-	for (unsigned int i = 0; i < link.curve.count; i++)
-		end += sprintf(end, "%s%u:%u", i ? " " : "", link.curve.points[i].load,
-			       link.curve.points[i].added_ns);
+	for (unsigned int i = 0; i < link.curve.count; i++) {
+		unsigned int ns = link.curve.points[i].added_ns;
+
+		end += sprintf(end, "%s%u:%u", i ? " " : "", link.curve.points[i].load, ns);
+		if (link.mixed_curve.points[i].added_ns != ns)
+			end += sprintf(end, ":%u", link.mixed_curve.points[i].added_ns);
+	}
 	return end + sprintf(end, "\n") - page;
 }
 

@@ -128,4 +128,12 @@ static inline __u64 link_added_ns(const struct link_curve *curve, __u64 load, __
 	return model_min(from_ns, MAX_LATENCY_NS);
 }
 
+/* Between the curves of reads alone and of as many writes as reads. */
+static inline __u64 link_blend_ns(__u64 alone_ns, __u64 mixed_ns, __u64 read_percent)
+{
+	__u64 writes = model_min(100 - read_percent, 50);
+
+	return (alone_ns * (50 - writes) + mixed_ns * writes) / 50;
+}
+
 #endif

@@ -50,7 +50,7 @@ bool tiering_admits(struct job *job, unsigned int order)
 		return false;
 	usage_note_grant(job, BIT(order));
 	local_irq_save(flags);
-	link_send(bytes, bytes, ktime_get_ns());
+	link_send(bytes, 0, bytes, ktime_get_ns());
 	local_irq_restore(flags);
 	job_count(job, link_bytes, bytes);
 	return true;

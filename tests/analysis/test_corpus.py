@@ -213,12 +213,18 @@ def test_predict_blames_the_stores_of_lbm_and_its_range_holds_the_real_slowdown(
     assert 0.8 < result["causes"]["stores"] / (result["time_ratio"] - 1) < 1
 
 
-def test_the_shipped_upi_curve_is_within_3_percent_of_the_measured_one() -> None:
+@pytest.mark.parametrize("reads", [100, 90, 76, 66, 50])
+def test_the_shipped_upi_tier_follows_the_measured_curves(reads) -> None:
     tier = (ROOT / "configs/tiers/cascade-lake-upi.ini").read_text()
-    idle_ns, peak = re.search(r"latency = (\d+)ns\nbandwidth = (\d+)GB/s", tier).groups()
-    loads, added = zip((0, 0), *(map(int, one) for one in re.findall(r"(\d+)%:\+(\d+)ns", tier)))
+    idle_ns, alone = re.search(r"latency = (\d+)ns\nbandwidth = (\d+)GB/s", tier).groups()
+    peak = float(dict(re.findall(r"(\d+)%:([\d.]+)GB/s", tier)).get(str(reads), alone))
+    points = np.array([(0, 0, 0), *re.findall(r"(\d+)%:\+(\d+)ns/\+(\d+)ns", tier)], dtype=int)
+    added = points[:, 1] + (points[:, 2] - points[:, 1]) * (100 - reads) / 50
     rows = np.loadtxt(CORPUS / "curves/cascade-lake-upi.csv", delimiter=",", skiprows=1)
-    _, rates, latencies = rows[(rows[:, 0] == 100) & (rows[:, 1] < 0.97 * int(peak))].T
-    modelled = int(idle_ns) + np.interp(100 * rates / int(peak), loads, added)
-    assert len(rates) == 17
-    assert modelled == pytest.approx(latencies, rel=0.03)
+    _, rates, latencies = rows[rows[:, 0] == reads].T
+    assert peak == pytest.approx(rates.max(), rel=0.02)
+    rising = np.argmax(rates >= 0.97 * peak)
+    modelled = int(idle_ns) + np.interp(100 * rates[:rising] / peak, points[:, 0], added)
+    assert rising >= 15
+    # Only the first and the last of the five curves went into the file.
+    assert modelled == pytest.approx(latencies[:rising], rel=0.03 if reads in (100, 50) else 0.1)

@@ -48,7 +48,8 @@ static void check_tier(const struct tier_file *tier)
 	CLAIM(tier->latency_ns <= (tier->paged ? 100 * NS_PER_MS : 100 * NS_PER_US));
 	CLAIM(!tier->latency_ns == !tier->latency_line);
 	CLAIM(tier->bytes_per_s <= MAX_LINK_BYTES_PER_S);
-	CLAIM(tier->bytes_per_s || !tier->curve.count);
+	CLAIM(tier->bytes_per_s || !(tier->curve.count || tier->peaks.count));
+	CLAIM(tier->peaks.count <= MAX_PEAKS);
 }
 
 static void check_event(const struct pmu_event *event)

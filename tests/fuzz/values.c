@@ -129,7 +129,9 @@ static void check_curve(const char *text)
 		CLAIM(curve.points[i].added_ns >= last_ns);
 		last_load = curve.points[i].load_percent;
 		last_ns = curve.points[i].added_ns;
-		list_append(&written, path("%" PRIu64 "%%:+%" PRIu64 "ns", last_load, last_ns).s);
+		list_append(&written, path("%" PRIu64 "%%:+%" PRIu64 "ns/+%" PRIu64 "ns", last_load,
+					   last_ns, curve.points[i].mixed_added_ns)
+					      .s);
 	}
 	CLAIM(last_load <= 100 && last_ns <= MAX_LATENCY_NS);
 	CLAIM(TAKES(curve_parse(written.s, &again)) && memcmp(&curve, &again, sizeof(curve)) == 0);

@@ -113,6 +113,7 @@ write(Path("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem"), 0)
 with open(sys.argv[1], "rb") as module:
     kernel.load(module, "keep")
     sweep_setting("link_curve", "50:20", "\n")
+    sweep_setting("link_peaks", "50:150", "\n")
     sweep_setting("pool_bytes", MIB, 0)
     new_pool()
     sweep("a write to the pool", write_to_pool, new_pool)

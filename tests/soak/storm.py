@@ -175,7 +175,8 @@ def change_machine(dice):
         (
             (CPUS / f"cpu{dice.randrange(1, 4)}/online", (0, 0, 1)),
             (CONFIG / "link_bytes_per_s", (50_000_000, 10**9, "max")),
-            (CONFIG / "link_curve", ("\n", "50:20 100:200")),
+            (CONFIG / "link_curve", ("\n", "50:20 100:200:300")),
+            (CONFIG / "link_peaks", ("\n", "75:120 50:90")),
             (CONFIG / "waste_leave_bytes", (300 * MIB, *["max"] * 9)),
             (CONFIG / "balance_jobs", (0, 1)),
             (THP, ("always", "madvise", "never")),

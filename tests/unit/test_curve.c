@@ -14,7 +14,7 @@ static bool refused(const char *text, const char *cause)
 
 static void spacing_case_and_units_make_no_difference(void)
 {
-	static const struct curve expected = { 2, { { 50, 20 }, { 100, 1500 } } };
+	static const struct curve expected = { 2, { { 50, 20, 20 }, { 100, 1500, 1500 } } };
 	static const char *const texts[] = {
 		"50%:+20ns, 100%:+1500ns",
 		"50%:+20NS,100%:+1.5us",
@@ -32,6 +32,18 @@ static void a_curve_may_stay_level_but_not_fall(void)
 
 	CHECK(!curve_parse("10%:+0, 50%:+20ns, 60%:+20ns", &curve) && curve.count == 3);
 	CHECK(refused("50%:+20ns, 60%:+19ns", "falls from +20ns to +19ns at 60%"));
+}
+
+static void a_point_may_have_a_second_time_for_writes(void)
+{
+	static const struct curve expected = { 2, { { 50, 20, 20 }, { 100, 90, 2000 } } };
+	struct curve curve;
+
+	CHECK(!curve_parse("50%:+20ns, 100%:+90ns / +2us", &curve));
+	CHECK(!memcmp(&curve, &expected, sizeof(curve)));
+	CHECK(refused("50%:+20ns/+90ns, 60%:+30ns", "falls from +90ns to +30ns at 60%"));
+	CHECK(refused("50%:+20ns/90ns", "write a curve like"));
+	CHECK(refused("50%:+20ns/+30ns/+40ns", "write a curve like"));
 }
 
 static void loads_rise_from_1_to_100(void)
@@ -86,6 +98,7 @@ int main(void)
 {
 	RUN(spacing_case_and_units_make_no_difference);
 	RUN(a_curve_may_stay_level_but_not_fall);
+	RUN(a_point_may_have_a_second_time_for_writes);
 	RUN(loads_rise_from_1_to_100);
 	RUN(a_curve_stays_within_the_modules_bounds);
 	RUN(a_point_that_could_mean_two_things_is_refused);

@@ -43,4 +43,7 @@ double loi_level(const struct loi_range *range, uint64_t period);
 /* Adds "loi_range", which is null if the level does not change. */
 void loi_range_to_json(const struct loi_range *range, json_object *object);
 
+/* lbench writes back each line that it reads. */
+#define LBENCH_READ_PERCENT 50
+
 #endif

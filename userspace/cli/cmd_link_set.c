@@ -13,7 +13,7 @@ int cmd_link_set(int argc, char **argv)
 	struct link_flags asked = { 0 };
 	bool as_json = false;
 	const struct flag flags[] = {
-		LINK_FLAGS(&asked, "take the bandwidth and the curve from a tier file"),
+		LINK_FLAGS(&asked, "take the bandwidth, curve and peaks from a tier file"),
 		FLAG("json", NULL, flag_switch, &as_json, "print JSON"),
 		{ 0 },
 	};

@@ -89,7 +89,7 @@ int cmd_set(int argc, char **argv)
 	if (first == argc ||
 	    !(asked.local.given || asked.latency.given || asked.link.tier.file.s[0] ||
 	      asked.link.model.bytes_per_s || asked.footprint.bytes || asked.footprint.measure ||
-	      asked.page_cache_given || idset_count(&cpus)))
+	      asked.page_cache_given || asked.read_percent || idset_count(&cpus)))
 		return give_up(EXIT_USAGE,
 			       "give a job and what to change, as in 'tieremu set app --local 1G'");
 	asked.paged = job_is_paged(argv[first]);

@@ -80,6 +80,7 @@ static void put_link(const struct link_model *link, const struct link_load *load
 	json_put_u64(object, "load_percent", load->carried);
 	json_put_u64(object, "offered_percent", load->offered);
 	json_put_u64(object, "added_ns", load->added_ns);
+	json_put_u64(object, "read_percent", load->read_percent);
 }
 
 int cmd_status(int argc, char **argv)

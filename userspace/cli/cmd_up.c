@@ -14,6 +14,7 @@
 #include "machine/dax_memory.h"
 #include "machine/kernel_tiering.h"
 #include "machine/lease.h"
+#include "machine/link_counters.h"
 #include "machine/machine.h"
 #include "machine/process.h"
 #include "machine/uncore.h"
@@ -196,6 +197,10 @@ static int change_machine(struct up *up)
 		return fail("%s; build the module again, if it is of another version",
 			    last_error());
 	if (cache && write_limit(TIEREMU_CONFIGFS "/cache_bytes", cache))
+		return -1;
+	/* Only then do jobs' remote accesses cross the link that these count. */
+	if (up->plan.layout == LAYOUT_SOCKETS &&
+	    machine_offer_link_events(idset_next(&up->plan.tiers.local_cpus, -1)))
 		return -1;
 	return set_up_sensor(up) ?: link_model_set(&up->link) ?: machine_save_layout(up->plan.layout, up->uncore_hz, up->counts_expander);
 }

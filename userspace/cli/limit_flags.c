@@ -63,6 +63,11 @@ int flag_latency(const struct flag *flag, const char *text)
 	return parse_time(text + latency->is_extra, &latency->ns);
 }
 
+int flag_reads(const struct flag *flag, const char *text)
+{
+	return reads_parse(text, flag->target);
+}
+
 static int check_latency(uint64_t ns, bool paged)
 {
 	uint64_t most = paged ? MAX_REQUEST_NS : MAX_LATENCY_NS;
@@ -130,6 +135,8 @@ int limits_apply(const struct limit_flags *flags, const struct tiers *tiers, str
 		limits->count_page_cache = flags->page_cache == PAGE_CACHE_COUNT || limits->paged;
 		limits->ignore_mapped_files = flags->page_cache == PAGE_CACHE_IGNORE;
 	}
+	if (flags->read_percent)
+		limits->read_percent = flags->read_percent;
 	if (flags->footprint.bytes)
 		limits->footprint_bytes =
 			flags->footprint.bytes +

@@ -41,6 +41,7 @@ struct limit_flags {
 	struct footprint footprint;
 	struct latency latency;
 	struct link_flags link;
+	uint64_t read_percent;
 	int page_cache;
 	bool page_cache_given;
 	/* As in "direct|paged". Only run takes it; set has it from the job. */
@@ -51,6 +52,7 @@ struct limit_flags {
 int flag_share(const struct flag *flag, const char *text);
 int flag_footprint(const struct flag *flag, const char *text);
 int flag_latency(const struct flag *flag, const char *text);
+int flag_reads(const struct flag *flag, const char *text);
 
 #define LIMIT_FLAGS(limits, footprint_name)                                                \
 	FLAG("local", "SIZE|PCT%|max", flag_share, &(limits)->local,                       \
@@ -61,6 +63,8 @@ int flag_latency(const struct flag *flag, const char *text);
 		     "of remote memory: +200ns is added, 350ns is the total"),             \
 		LINK_FLAGS(&(limits)->link,                                                \
 			   "latency and link from a file; other flags override it"),       \
+		FLAG("reads", "PCT%|R:W", flag_reads, &(limits)->read_percent,             \
+		     "their share of its traffic, where no link counters tell"),           \
 		FLAG("page-cache", PAGE_CACHE_CHOICES, flag_choice, &(limits)->page_cache, \
 		     "what of it fills the cap: mapped files (default), none or all",      \
 		     .given = &(limits)->page_cache_given)

@@ -20,12 +20,10 @@ static void add_point(struct curve *curve, double load_percent, double added_ns)
 	uint64_t last_load = curve->count ? curve->points[curve->count - 1].load_percent : 0;
 	uint64_t last_ns = curve->count ? curve->points[curve->count - 1].added_ns : 0;
 	uint64_t load = fmin(round(load_percent), 100);
+	uint64_t ns = fmin(fmax(round(added_ns), last_ns), MAX_LATENCY_NS);
 
-	if (load <= last_load)
-		return;
-	curve->points[curve->count].load_percent = load;
-	curve->points[curve->count++].added_ns =
-		fmin(fmax(round(added_ns), last_ns), MAX_LATENCY_NS);
+	if (load > last_load)
+		curve->points[curve->count++] = (struct curve_point){ load, ns, ns };
 }
 
 struct tier_file tier_of_measurement(const struct loaded_latency *found)
@@ -36,6 +34,9 @@ struct tier_file tier_of_measurement(const struct loaded_latency *found)
 	if (!found->saturated)
 		return tier;
 	tier.bytes_per_s = 1e5 * round(found->peak_bytes_per_s / 1e5);
+	tier.peaks = (struct peaks){
+		1, { { 50, fmin(found->mixed_bytes_per_s, 2.0 * tier.bytes_per_s) } }
+	};
 	for (int i = 0; i < LOAD_STEPS; i++)
 		add_point(&tier.curve, 100 * found->steps[i].bytes_per_s / found->peak_bytes_per_s,
 			  found->steps[i].ns - found->idle_ns);
@@ -71,6 +72,9 @@ static void print_tier(FILE *out, const struct tier_file *tier, const struct ids
 		fprintf(out, "%s%" PRIu64 "%%:+%" PRIu64 "ns%s",
 			i ? " " : "curve = ", curve->points[i].load_percent,
 			curve->points[i].added_ns, i + 1 < curve->count ? "," : "\n");
+	if (tier->peaks.count)
+		fprintf(out, "peaks = %" PRIu64 "%%:%.1fMB/s\n", tier->peaks.points[0].read_percent,
+			tier->peaks.points[0].bytes_per_s / 1e6);
 	fprintf(out, "source = tieremu measure on %s, of node %s from %d CPUs of %s\n", date,
 		idset_text(nodes).s, idset_count(cpus), cpu_brand().s);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,47 +11,62 @@
 #define EXAMPLE "50%:+20ns, 100%:+200ns"
 #define MAX_TEXT 512
 
-/* The + is required, so that a total latency is not taken for an added one. */
-static int parse_point(const char *point, uint64_t *load_percent, uint64_t *added_ns)
+static int parse_added(char *text, uint64_t *ns)
 {
-	char load[32], added[32], extra;
-	size_t length;
-
-	if (sscanf(point, " %31[0-9] %% : + %31[^:;%+]%c", load, added, &extra) != 2)
-		return fail(
-			"'%s' is not a whole percentage and an added time; write a curve like %s",
-			point + strspn(point, " \t"), EXAMPLE);
-	for (length = strlen(added); length && strchr(" \t", added[length - 1]); length--)
-		added[length - 1] = '\0';
-	if (parse_count(load, 1, 100, load_percent))
-		return fail("a curve has no point at %s%%; give loads from 1%% to 100%%", load);
-	if (parse_time(added, added_ns))
+	for (size_t length = strlen(text); length && strchr(" \t", text[length - 1]); length--)
+		text[length - 1] = '\0';
+	if (parse_time(text, ns))
 		return -1;
-	if (*added_ns > MAX_LATENCY_NS)
-		return fail("the curve adds %s; keep it to %s", added, time_text(MAX_LATENCY_NS).s);
+	if (*ns > MAX_LATENCY_NS)
+		return fail("the curve adds %s; keep it to %s", text, time_text(MAX_LATENCY_NS).s);
 	return 0;
 }
 
-static int append_point(struct curve *curve, const char *point)
+/* The + is required, so that a total latency is not taken for an added one. */
+static int parse_point(const char *text, struct curve_point *point)
 {
-	uint64_t last_load = curve->count ? curve->points[curve->count - 1].load_percent : 0;
-	uint64_t last_ns = curve->count ? curve->points[curve->count - 1].added_ns : 0;
-	uint64_t load, ns;
+	char load[32], added[32], mixed[32], extra;
+	bool has_mixed = strchr(text, '/');
 
-	if (parse_point(point, &load, &ns))
-		return -1;
-	if (curve->count == MAX_CURVE_POINTS)
-		return fail("the curve has too many points; keep %d at most", MAX_CURVE_POINTS);
-	if (load <= last_load)
-		return fail("the curve has %" PRIu64 "%% after %" PRIu64
-			    "%%; give each load once, in rising order",
-			    load, last_load);
+	if (has_mixed ? sscanf(text, " %31[0-9] %% : + %31[^:;%+/]/ + %31[^:;%+/]%c", load, added,
+			       mixed, &extra) != 3
+		      : sscanf(text, " %31[0-9] %% : + %31[^:;%+]%c", load, added, &extra) != 2)
+		return fail(
+			"'%s' is not a whole percentage and an added time; write a curve like %s",
+			text + strspn(text, " \t"), EXAMPLE);
+	if (parse_count(load, 1, 100, &point->load_percent))
+		return fail("a curve has no point at %s%%; give loads from 1%% to 100%%", load);
+	return parse_added(added, &point->added_ns)
+		       ?: parse_added(has_mixed ? mixed : added, &point->mixed_added_ns);
+}
+
+static int check_rise(uint64_t last_ns, uint64_t ns, uint64_t load)
+{
 	if (ns < last_ns)
 		return fail("the curve falls from +%" PRIu64 "ns to +%" PRIu64 "ns at %" PRIu64
 			    "%%; make each point add at least as much as the one before",
 			    last_ns, ns, load);
-	curve->points[curve->count].load_percent = load;
-	curve->points[curve->count++].added_ns = ns;
+	return 0;
+}
+
+static int append_point(struct curve *curve, const char *text)
+{
+	struct curve_point last = { 0 }, point;
+
+	if (curve->count)
+		last = curve->points[curve->count - 1];
+	if (parse_point(text, &point))
+		return -1;
+	if (curve->count == MAX_CURVE_POINTS)
+		return fail("the curve has too many points; keep %d at most", MAX_CURVE_POINTS);
+	if (point.load_percent <= last.load_percent)
+		return fail("the curve has %" PRIu64 "%% after %" PRIu64
+			    "%%; give each load once, in rising order",
+			    point.load_percent, last.load_percent);
+	if (check_rise(last.added_ns, point.added_ns, point.load_percent) ||
+	    check_rise(last.mixed_added_ns, point.mixed_added_ns, point.load_percent))
+		return -1;
+	curve->points[curve->count++] = point;
 	return 0;
 }
 

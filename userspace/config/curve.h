@@ -10,13 +10,15 @@
 /* Straight lines from no load and nothing added, through each point. Loads rise, up to 100. */
 struct curve {
 	uint64_t count;
-	struct {
+	struct curve_point {
 		uint64_t load_percent;
+		/* With reads alone, and with as many writes as reads. */
 		uint64_t added_ns;
+		uint64_t mixed_added_ns;
 	} points[MAX_CURVE_POINTS];
 };
 
-/* As people write it: "50%:+20ns, 80%:+60ns, 100%:+200ns". A curve that falls is refused. */
+/* As people write it: "50%:+20ns, 100%:+200ns/+300ns". A curve that falls is refused. */
 int curve_parse(const char *text, struct curve *curve);
 /* A rate such as "16GB/s", within the module's bounds. */
 int bandwidth_parse(const char *text, uint64_t *bytes_per_s);

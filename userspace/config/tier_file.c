@@ -5,16 +5,22 @@
 #include "config/ini_file.h"
 #include "config/tier_file.h"
 
+#define IN_A_COMMENT \
+	"the points from '%s' on are in a comment; put commas between points, or move the comment to a line of its own"
+
 enum {
 	LATENCY,
 	BANDWIDTH,
 	CURVE,
+	PEAKS,
 	SOURCE,
 	MODE,
 	NR_KEYS
 };
 
-static const char *const keys[] = { "latency", "bandwidth", "curve", "source", "mode", NULL };
+static const char *const keys[] = {
+	"latency", "bandwidth", "curve", "peaks", "source", "mode", NULL
+};
 
 static bool is_folder(const char *name)
 {
@@ -73,14 +79,23 @@ static int parse_latency(const char *text, uint64_t most, uint64_t *ns)
 static int parse_curve(const struct ini_value *value, struct tier_file *tier)
 {
 	if (!curve_parse(value->comment, &tier->curve))
-		return fail("the points from '%s' on are in a comment; put commas between points, "
-			    "or move the comment to a line of its own",
-			    value->comment);
+		return fail(IN_A_COMMENT, value->comment);
 	if (curve_parse(value->text, &tier->curve))
 		return -1;
 	if (!tier->bytes_per_s)
 		return fail("a curve's loads are shares of the bandwidth; give 'bandwidth' too");
 	return 0;
+}
+
+static int parse_peaks(const struct ini_value *value, struct tier_file *tier)
+{
+	if (!peaks_parse(value->comment, &tier->peaks))
+		return fail(IN_A_COMMENT, value->comment);
+	if (peaks_parse(value->text, &tier->peaks))
+		return -1;
+	if (!tier->bytes_per_s)
+		return fail("the peak of reads alone is missing; give 'bandwidth' too");
+	return peaks_check(&tier->peaks, tier->bytes_per_s);
 }
 
 int tier_load(const char *name_or_file, struct tier_file *tier)
@@ -103,6 +118,8 @@ int tier_load(const char *name_or_file, struct tier_file *tier)
 		return fail_at(file, values[BANDWIDTH].line, "%s", last_error());
 	if (values[CURVE].line && parse_curve(&values[CURVE], tier))
 		return fail_at(file, values[CURVE].line, "%s", last_error());
+	if (values[PEAKS].line && parse_peaks(&values[PEAKS], tier))
+		return fail_at(file, values[PEAKS].line, "%s", last_error());
 	if (!tier->latency_ns && !tier->bytes_per_s)
 		return fail_at(file, 1,
 			       "the file sets nothing; give 'latency', 'bandwidth' or both");

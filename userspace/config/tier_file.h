@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "config/curve.h"
+#include "config/peaks.h"
 #include "uapi.h"
 
 /* What the file leaves out is 0. It gives at least one of latency and bandwidth. */
@@ -17,6 +18,7 @@ struct tier_file {
 	int latency_line;
 	uint64_t bytes_per_s;
 	struct curve curve;
+	struct peaks peaks;
 };
 
 /* An error starts with FILE:LINE. An unknown name lists those that there are. */

@@ -104,6 +104,7 @@ static void start_capture(struct held *job, const int fds[CHANNEL_FDS])
 static int begin_injector_lease(struct held *job)
 {
 	struct lease *lease = &job->injector_lease;
+	struct limits limits = NO_LIMITS;
 	struct idset allowed;
 	struct tiers tiers;
 
@@ -117,7 +118,8 @@ static int begin_injector_lease(struct held *job)
 				 .run = job->lease.run,
 				 .owner = job->lease.owner };
 	snprintf(lease->name, sizeof(lease->name), "injectors-%d", getpid());
-	return lease_begin(lease, &NO_LIMITS);
+	limits.read_percent = LBENCH_READ_PERCENT;
+	return lease_begin(lease, &limits);
 }
 
 static int set_oom_score(pid_t pid, void *score)

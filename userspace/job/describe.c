@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "job/cap.h"
 #include "job/coverage.h"
+#include "job/link_verdict.h"
 
 /* A share of a figure that is worth a warning. */
 #define NOTABLE 0.1
@@ -191,6 +192,7 @@ void limits_to_json(const struct limits *limits, json_object *object)
 	json_put_u64(object, "extra_latency_ns", limits->extra_latency_ns);
 	json_put_u64(object, "request_latency_ns", limits->request_latency_ns);
 	json_put_u64(object, "reserve_bytes", limits->reserve_bytes);
+	json_put_u64_if(object, "read_percent", limits->read_percent, limits->read_percent);
 	json_put_text(object, "interleave",
 		      limits->interleave_remote
 			      ? path("%" PRIu64 ":%" PRIu64, limits->interleave_local,
@@ -221,6 +223,9 @@ void job_to_json(const struct job_view *view, json_object *object)
 				       : "the sensor runs only with a latency or a modelled link";
 	const char *untimed = view->limits.paged ? "a paged job makes no remote loads" : unlinked;
 	const struct job_stats *stats = &view->stats;
+	const char *unmixed = mix_is_unknown(stats)
+				      ? "neither link counters nor --reads gave the share of writes"
+				      : NULL;
 	const char *peak_basis = view->jobless ? "estimated" : "counted";
 	const char *no_files = view->jobless ? "only a job's mapped files are counted" : NULL;
 	double extra_ns = achieved_extra_ns(stats);
@@ -248,6 +253,8 @@ void job_to_json(const struct job_view *view, json_object *object)
 	put_figure(object, "waits", stats->waits, "modelled", untimed);
 	put_figure(object, "link_bytes", stats->link_bytes,
 		   view->limits.paged ? "counted" : "estimated", unlinked);
+	put_figure(object, "link_write_bytes", stats->link_write_bytes + stats->pool_write_bytes,
+		   view->limits.paged ? "counted" : "estimated", unlinked ?: unmixed);
 	put_figure(object, "link_wait_ns", stats->link_wait_ns, "modelled", NULL);
 	put_figure(object, "queue_ns", stats->queue_ns, "modelled", NULL);
 	put_figure(object, "owed_ns", stats->owed_ns, "modelled", NULL);

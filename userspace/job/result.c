@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "job/coverage.h"
+#include "job/link_verdict.h"
 #include "job/program.h"
 #include "job/recorder.h"
 #include "job/run.h"
@@ -47,20 +48,13 @@ static void put_settings(const struct run *run, json_object *settings)
 			at->recorder->settings_to_json(run, settings);
 }
 
-/*
- * A thread runs a little between two spins, however long its queue. A second's worth may be left.
- */
 static void doubt_link(const struct run *run, json_object *result)
 {
-	double seconds = run->wall_ns / 1e9, bytes = run->view.stats.link_bytes;
-	uint64_t rate = run->link_model.bytes_per_s;
-	struct path cause;
+	struct path cause =
+		why_link_not_emulated(&run->link_model, &run->view.stats, run->wall_ns / 1e9);
 
-	if (rate == NO_LIMIT || run->limits_changed || bytes <= 1.1 * rate * (seconds + 1))
+	if (!cause.s[0] || run->limits_changed)
 		return;
-	cause = path(
-		"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
-		rate_text(bytes / seconds).s, rate_text(rate).s);
 	add_warning(json_get(result, "warnings"), "%s", cause.s);
 	json_put_bool(result, "latency_emulated", false);
 	json_put_text(json_get(result, "reasons"), "latency_emulated", cause.s);
@@ -189,6 +183,11 @@ void print_summary(const struct run *run, json_object *result)
 			  path("%s taken on average, and %s spent waiting for it",
 			       rate_text(1e9 * stats->link_bytes / run->wall_ns).s,
 			       time_text(stats->link_wait_ns + stats->queue_ns).s)
+				  .s);
+	if (run->link_model.peaks.count && stats->link_write_bytes)
+		print_row(stderr, "writes to it", "",
+			  path("%s on average",
+			       rate_text(1e9 * stats->link_write_bytes / run->wall_ns).s)
 				  .s);
 	if (run->calibration.usable)
 		print_row(stderr, "calibration", "",

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "lbench/calibration.h"
+#include "base/loi.h"
 #include "machine/link_model.h"
 #include "machine/module.h"
 
@@ -44,9 +45,9 @@ bool calibration_of_model(struct calibration *calibration, const struct site *si
 		return false;
 	calibration_init(calibration, site);
 	calibration->modelled = true;
-	/* The bandwidth is that toward the CPUs, and half of lbench's bytes go the other way. */
-	calibration->peak_bytes_per_s = 2.0 * model.bytes_per_s;
-	calibration->mid_bytes_per_s = model.bytes_per_s;
+	calibration->peak_bytes_per_s =
+		link_model_read_rate(&model, LBENCH_READ_PERCENT) * 100 / LBENCH_READ_PERCENT;
+	calibration->mid_bytes_per_s = calibration->peak_bytes_per_s / 2;
 	calibration->mid_loi = 50;
 	/* Unknown, so that every CPU gets a thread. */
 	calibration->thread_bytes_per_s = 1;

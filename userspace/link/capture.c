@@ -95,6 +95,9 @@ static int check_automatic(enum link_tool tool)
 		return fail("it may take a socket's other clusters for remote; install linux-perf");
 	if (machine_has_counted_job())
 		return fail("it would take the counters of a job's pmu sensor; install linux-perf");
+	if (machine_counts_mix())
+		return fail(
+			"it would take the counters that give the modelled link its mix; install linux-perf");
 	return 0;
 }
 

@@ -9,35 +9,9 @@
 #include "link/command.h"
 #include "machine/link_counters.h"
 
-struct link_pmu {
-	const char *name;
-	const char *events[3];
-};
-
-/* Data flits, by raw code: perf scales some of its aliases, and which ones varies by version. */
-static const struct link_pmu link_pmus[] = {
-	{ "uncore_upi",
-	  { "uncore_upi/event=0x02,umask=0x0f,name=upi_tx/",
-	    "uncore_upi/event=0x03,umask=0x0f,name=upi_rx/" } },
-	{ "uncore_qpi",
-	  { "uncore_qpi/event=0x00,umask=0x02,name=qpi_tx/",
-	    "uncore_qpi/event=0x102,umask=0x08,name=qpi_rx_drs/",
-	    "uncore_qpi/event=0x103,umask=0x04,name=qpi_rx_ncb/" } },
-};
-
-static const struct link_pmu *find_link_pmu(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(link_pmus); i++)
-		if (machine_has_pmu(link_pmus[i].name))
-			return &link_pmus[i];
-	record_error(
-		"the kernel lists no UPI or QPI counters, which take a bare-metal Intel server");
-	return NULL;
-}
-
 int collector_find(enum link_tool tool, struct path *program)
 {
-	if (tool == LINK_PERF && !find_link_pmu())
+	if (tool == LINK_PERF && !machine_link_pmu())
 		return -1;
 	if (process_find(link_tool_name(tool), program))
 		return 0;
@@ -60,7 +34,7 @@ static void append(struct collector_command *command, const char *const *words)
 
 static int perf_command(const struct link_request *request, struct collector_command *command)
 {
-	const struct link_pmu *pmu = find_link_pmu();
+	const struct link_pmu *pmu = machine_link_pmu();
 	struct idset cpus;
 
 	if (!pmu)
@@ -75,8 +49,14 @@ static int perf_command(const struct link_request *request, struct collector_com
 		 request->interval_ns / NS_PER_MS);
 	APPEND(command, "stat", "-a", "-C", command->cpus.s, "--per-socket", "-I",
 	       command->interval, "-x", ";", "--log-fd", "1");
-	for (size_t i = 0; i < ARRAY_SIZE(pmu->events) && pmu->events[i]; i++)
-		APPEND(command, "-e", pmu->events[i]);
+	for (size_t i = 0; i < pmu->nr_events; i++) {
+		const struct link_event *event = &pmu->events[i];
+
+		snprintf(command->events[i], sizeof(command->events[i]),
+			 "%s/event=0x%02x,umask=0x%02x,name=%s/", pmu->name, event->event,
+			 event->umask, event->name);
+		APPEND(command, "-e", command->events[i]);
+	}
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "link/link.h"
+#include "machine/link_counters.h"
 
 /* Not to be copied: @argv points into it. The data goes to standard output. */
 struct collector_command {
@@ -13,6 +14,7 @@ struct collector_command {
 	const char *ready_message;
 	struct path program;
 	struct idset_text cpus;
+	char events[MAX_EVENTS_PER_LINK][64];
 	char interval[32];
 };
 

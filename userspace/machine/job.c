@@ -36,6 +36,7 @@ static const struct field limit_files[] = {
 	FIELD(limits, charge_local),	   FIELD(limits, wait_percent),
 	FIELD(limits, blind_waits_per_s),  FIELD(limits, ignore_mapped_files),
 	FIELD(limits, keep_huge_pages),	   FIELD(limits, kernel_tiering),
+	FIELD(limits, read_percent),
 };
 
 #define STATS_LINE(name) FIELD(job_stats, name),

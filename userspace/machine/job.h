@@ -38,6 +38,8 @@ struct limits {
 	/* From a calibration: so many of the waits that are sensed, and so many by run time. */
 	uint64_t wait_percent;
 	uint64_t blind_waits_per_s;
+	/* The reads' share of its traffic, where the link's counters do not tell. 0 if unknown. */
+	uint64_t read_percent;
 };
 
 #define NO_LIMITS ((struct limits){ .local_bytes = NO_LIMIT, .wait_percent = 100 })

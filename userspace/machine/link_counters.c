@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +17,12 @@
 #include "base/units.h"
 #include "machine/journal.h"
 #include "machine/link_counters.h"
+#include "machine/link_model.h"
+#include "machine/module.h"
+#include "machine/perf.h"
 #include "machine/sensor.h"
 
+#define LINK_EVENTS TIEREMU_CONFIGFS "/link_events"
 #define CPUS "/sys/devices/system/cpu"
 /* Of its entries in the journal. */
 #define OWNER "pcm"
@@ -26,6 +31,16 @@
 static const char *const pcm_settings[] = {
 	"/proc/sys/kernel/nmi_watchdog",
 	"/sys/module/msr/parameters/allow_writes",
+};
+
+/* Data flits, by raw code: perf scales some of its aliases, and which ones varies by version. */
+static const struct link_pmu link_pmus[] = {
+	{ "uncore_upi", 2, { { "upi_tx", true, 0x02, 0x0f }, { "upi_rx", false, 0x03, 0x0f } } },
+	{ "uncore_qpi",
+	  3,
+	  { { "qpi_tx", true, 0x00, 0x02 },
+	    { "qpi_rx_drs", false, 0x102, 0x08 },
+	    { "qpi_rx_ncb", false, 0x103, 0x04 } } },
 };
 
 int machine_sockets(void)
@@ -52,15 +67,32 @@ bool machine_has_counted_job(void)
 	return found;
 }
 
+static bool has_text(const char *file)
+{
+	char text[1024];
+
+	return !read_text(sys_path("%s", file).s, text, sizeof(text)) && text[0];
+}
+
+bool machine_counts_mix(void)
+{
+	return has_text(LINK_EVENTS) && has_text(LINK_PEAKS);
+}
+
 /* The kernel lists a PMU for each link, and all have the same CPUs. */
 static struct path first_link_cpumask(const char *pmu)
 {
-	return sys_path("/sys/bus/event_source/devices/%s_0/cpumask", pmu);
+	return sys_path(PMU_FOLDER "/%s_0/cpumask", pmu);
 }
 
-bool machine_has_pmu(const char *pmu)
+const struct link_pmu *machine_link_pmu(void)
 {
-	return exists(first_link_cpumask(pmu).s);
+	for (size_t i = 0; i < ARRAY_SIZE(link_pmus); i++)
+		if (exists(first_link_cpumask(link_pmus[i].name).s))
+			return &link_pmus[i];
+	record_error(
+		"the kernel lists no UPI or QPI counters, which take a bare-metal Intel server");
+	return NULL;
 }
 
 static int socket_of(int cpu)
@@ -82,6 +114,31 @@ struct idset machine_pmu_cpus(const char *pmu, int cpu)
 		if (socket_of(reader) == socket)
 			idset_add(&near, reader);
 	return near;
+}
+
+/* QPI's format has the ninth bit of the event at bit 21. */
+static unsigned int config_of(const struct link_event *event)
+{
+	return (event->event & 0xff) | event->umask << 8 | event->event >> 8 << 21;
+}
+
+int machine_offer_link_events(int cpu)
+{
+	const struct link_pmu *pmu = machine_link_pmu();
+	struct idset readers = pmu ? machine_pmu_cpus(pmu->name, cpu) : (struct idset){ 0 };
+	struct path text = { "" };
+	size_t count = 0;
+	uint64_t type;
+
+	idset_for_each(reader, &readers)
+		for (int link = 0;
+		     !read_u64(sys_path(PMU_FOLDER "/%s_%d/type", pmu->name, link).s, &type);
+		     link++)
+			for (size_t i = 0; i < pmu->nr_events; i++, count++)
+				text = path("%s%s %" PRIx64 " %x %d\n", text.s,
+					    pmu->events[i].outward ? "out" : "in", type,
+					    config_of(&pmu->events[i]), reader);
+	return count && count <= MAX_LINK_EVENTS ? write_attribute(LINK_EVENTS, text.s) : 0;
 }
 
 static int refuse_if_pcm(const char *pid)

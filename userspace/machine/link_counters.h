@@ -7,12 +7,32 @@
 
 #include "base/idset.h"
 
+#define MAX_EVENTS_PER_LINK 3
+
+struct link_event {
+	const char *name;
+	bool outward;
+	unsigned int event;
+	unsigned int umask;
+};
+
+/* The events that count a kind of link's payload. */
+struct link_pmu {
+	const char *name;
+	size_t nr_events;
+	struct link_event events[MAX_EVENTS_PER_LINK];
+};
+
 /* The sockets with an online CPU, which are all that PCM sees. */
 int machine_sockets(void);
 /* Whether any job has the pmu sensor. */
 bool machine_has_counted_job(void);
-/* Whether the kernel lists @pmu, such as "uncore_upi". */
-bool machine_has_pmu(const char *pmu);
+/* Whether the module counts the link's mix of reads and writes whenever there is a job. */
+bool machine_counts_mix(void);
+/* The kind that the kernel lists; or NULL, with the error. */
+const struct link_pmu *machine_link_pmu(void);
+/* Tells the module the events of the links of @cpu's socket, if there are any. */
+int machine_offer_link_events(int cpu);
 /* The CPUs through which @pmu is read on the socket of @cpu. */
 struct idset machine_pmu_cpus(const char *pmu, int cpu);
 

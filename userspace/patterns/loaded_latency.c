@@ -32,6 +32,7 @@ struct reader {
 	/* 0 is as fast as it can. */
 	double burst_ns;
 	double catch_up_ns;
+	bool writes;
 	atomic_bool stopping;
 	/* In all steps so far. It goes on from there, and so finds nothing cached. */
 	_Atomic uint64_t bytes;
@@ -52,7 +53,7 @@ static void *read_on(void *argument)
 
 	reader->error = run_on(&reader->cpu) ? errno : 0;
 	while (!atomic_load_explicit(&reader->stopping, memory_order_relaxed)) {
-		const volatile char *burst = reader->part.base + bytes % reader->part.bytes;
+		volatile char *burst = reader->part.base + bytes % reader->part.bytes;
 
 		if (reader->burst_ns) {
 			double now = now_ns();
@@ -62,7 +63,10 @@ static void *read_on(void *argument)
 			due = fmax(due, now - reader->catch_up_ns) + reader->burst_ns;
 		}
 		for (size_t at = 0; at < BURST_BYTES; at += LINE_BYTES)
-			(void)burst[at];
+			if (reader->writes)
+				burst[at]++;
+			else
+				(void)burst[at];
 		bytes += BURST_BYTES;
 		atomic_store_explicit(&reader->bytes, bytes, memory_order_relaxed);
 	}
@@ -142,6 +146,13 @@ static int take_steps(struct rig *rig, struct loaded_latency *found)
 		/* The chase is part of the load, and a smaller one as it slows. */
 		own = 1e9 * LINE_BYTES / found->steps[i].ns;
 	}
+	if (!found->saturated)
+		return 0;
+	for (int i = 0; i < all; i++)
+		rig->readers[i].writes = true;
+	if (take_step(rig, all, 0, &own, NULL))
+		return -1;
+	found->mixed_bytes_per_s = 2 * own;
 	return 0;
 }
 

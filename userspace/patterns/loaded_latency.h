@@ -15,6 +15,8 @@ struct loaded_latency {
 	double peak_bytes_per_s;
 	/* Fewer CPUs read nearly as much, so the peak is the memory's and not theirs. */
 	bool saturated;
+	/* Only if so: both ways together, when they write back each line that they read. */
+	double mixed_bytes_per_s;
 	/* Only if so. Each rate is the one reached, with the timed loads' own lines. */
 	struct {
 		double bytes_per_s;

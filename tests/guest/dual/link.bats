@@ -19,6 +19,17 @@ teardown() {
 	[[ $(<"$CONFIG/link_bytes_per_s") == max ]]
 }
 
+@test "with no link counters, a job's writes take bandwidth as --reads says, or it gives no figure" {
+	mixed=(--local 0 --bandwidth 400MB/s --peaks 50%:400MB/s --json)
+	tieremu run "${mixed[@]}" --reads 1:1 -- "${TRIAD[@]}" 2>result | holds '.bytes_per_s > 130e6 and .bytes_per_s < 250e6'
+	holds '.link_write_bytes == .link_bytes and .settings.read_percent == 50 and
+		.settings.modelled_link.peaks == [{read_percent: 50, bytes_per_s: 400e6}] and
+		(.warnings | any(test("--reads")) | not)' result
+	tieremu run "${mixed[@]}" -- "${TRIAD[@]}" 2>result
+	holds '.latency_emulated == false and (.reasons.latency_emulated | test("--reads")) and .link_write_bytes == null' result
+	[[ -z $(<"$CONFIG/link_peaks") ]]
+}
+
 @test "with no curve, the link gets the measured one, scaled to the native latency" {
 	tieremu run --tier cascade-lake-upi --latency +0ns --json -- true 2>measured
 	tieremu run --bandwidth 1GB/s --json -- true 2>default
@@ -77,7 +88,9 @@ teardown() {
 	printf 'bandwidth = 1GB/s\ncurve = 50%%:+90ns, 80%%:+20ns\n' >falls.ini
 	refused 2 'falls.ini:2: ' tieremu link set --tier falls.ini
 	refused 2 'bandwidth' tieremu link set --bandwidth 0
-	for bad in link_bytes_per_s=0 'link_curve=50:90 80:20' link_curve=101:1 link_curve=5; do
+	for bad in link_bytes_per_s=0 'link_curve=50:90 80:20' link_curve=101:1 link_curve=5 \
+		'link_curve=50:1:9 80:2' link_curve=50:1:2:3 link_peaks=100:100 link_peaks=50:0 'link_peaks=50:150 75:120' \
+		'link_events=in 20 f03 0' 'link_events=up 20 f03 0' $'link_events=in 2 0 0\nout 2 0 0'; do
 		run ! bash -c "echo '${bad#*=}' >$CONFIG/${bad%=*}"
 	done
 }

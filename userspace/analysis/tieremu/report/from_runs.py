@@ -37,7 +37,7 @@ def setting_of(run: Run) -> Setting:
     cap, footprint = run.number("settings.local_bytes"), run.number("settings.footprint_bytes")
     request_ns = run.number("settings.request_latency_ns")
     return Setting(
-        tuple(limit for limit in repeat.other_limits(run) if limit[0] != "curve"),
+        tuple(limit for limit in repeat.other_limits(run) if limit[0] not in repeat.LINK_SHAPE),
         run.text("settings.mode") or "direct",
         Latency(request_ns, False)
         if request_ns

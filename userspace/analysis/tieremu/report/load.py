@@ -61,7 +61,8 @@ def _by_huge_pages(members: list[Subject]) -> list[list[Subject]]:
 
 
 def _curve(subject: Subject) -> tuple[tuple[str, str], ...]:
-    return tuple(one for one in repeat.other_limits(subject.results[0].run) if one[0] == "curve")
+    limits = repeat.other_limits(subject.results[0].run)
+    return tuple(one for one in limits if one[0] in repeat.LINK_SHAPE)
 
 
 def _timing(subject: Subject, name_curve: bool, name_calibration: bool) -> slowdowns.Timing:

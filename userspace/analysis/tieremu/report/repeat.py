@@ -11,10 +11,19 @@ from tieremu.units import RATES, SIZES, TIMES, exact
 
 _NOTABLE_FILE_BYTES = 1 << 20
 
+# Of other_limits(), those that give the modelled link its shape.
+LINK_SHAPE = ("curve", "peaks")
+
 
 def loi_of(run: Run) -> float | str | None:
     low, high = run.number("settings.loi_range.low"), run.number("settings.loi_range.high")
     return run.number("settings.loi") if high is None else f"{low or 0:g}..{high:g}"
+
+
+def _curve_point(point: Run) -> str:
+    times = (point.number("added_ns") or 0, point.number("mixed_added_ns"))
+    added = "/".join(f"+{ns:.0f}ns" for ns in times if ns is not None)
+    return f"{point.number('load_percent') or 0:.0f}%:{added}"
 
 
 def other_limits(run: Run) -> Iterator[tuple[str, str]]:
@@ -35,8 +44,12 @@ def other_limits(run: Run) -> Iterator[tuple[str, str]]:
     if bandwidth := run.number("settings.modelled_link.bytes_per_s"):
         yield "bandwidth", exact(bandwidth, RATES)
     if points := run.members("settings.modelled_link.curve"):
-        pairs = ((one.number("load_percent") or 0, one.number("added_ns") or 0) for one in points)
-        yield "curve", ",".join(f"{load:.0f}%:+{added:.0f}ns" for load, added in pairs)
+        yield "curve", ",".join(map(_curve_point, points))
+    if points := run.members("settings.modelled_link.peaks"):
+        pairs = ((at.number("read_percent") or 0, at.number("bytes_per_s") or 0) for at in points)
+        yield "peaks", ",".join(f"{reads:.0f}%:{exact(peak, RATES)}" for reads, peak in pairs)
+    if reads := run.number("settings.read_percent"):
+        yield "reads", f"{reads:.0f}%"
     if reserve := run.number("settings.reserve_bytes"):
         yield "reserve", exact(reserve, SIZES)
     for flag in ("min_size", "chunk"):

@@ -31,7 +31,8 @@ def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
     }
     names = ["cpus", "injector-cpus", "sensor", "link", "thp"]
     if step.role not in (FOOTPRINT, BASELINE):
-        names += ["tier", "bandwidth", "curve", "pool" if step.mode == PAGED else "page-cache"]
+        names += ["tier", "bandwidth", "curve", "peaks"]
+        names += ["pool"] if step.mode == PAGED else ["page-cache", "reads"]
         if step.mode != PAGED and not settings.caps_files:
             chosen["page-cache"] = settings.page_cache
     if step.variant.get("policy") == "hot":

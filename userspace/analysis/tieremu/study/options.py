@@ -40,6 +40,8 @@ OPTIONS = {
     "ic": Option(None, "add a run at each share for the interference coefficient"),
     "loi-period": Option("TIME", "between changes of a random LoI (default 60s)"),
     "curve": Option("POINTS", "the modelled link's latency against its load"),
+    "peaks": Option("POINTS", "its peak both ways together, at each share of reads"),
+    "reads": Option("PCT%|R:W", "their share of the traffic, where no link counters tell"),
     "pool": Option("SIZE", "the remote memory of a paged run"),
     "page-cache": Option("mapped|ignore|count", "what of it fills the cap of a direct run"),
     "thp": Option("auto|sensor|never|keep", "the huge pages of every run, as for 'run'"),

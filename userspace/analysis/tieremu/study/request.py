@@ -28,7 +28,7 @@ _SWEPT = ("local", "latency", "loi", "mode", "ok-status", *variants.DEVICES, *va
 _OWN_STATUSES = (*range(125), *range(193, 256))
 _PASSED = (
     *("loi-period", "tier", "bandwidth", "curve", "pool", "page-cache", "policy-rate"),
-    *("cpus", "injector-cpus", "sensor", "link", "thp", "profile-modes"),
+    *("cpus", "injector-cpus", "sensor", "link", "thp", "profile-modes", "peaks", "reads"),
 )
 # A job is found by its name, and is one task that has a node and the emulator to itself.
 _OWN_SBATCH = (

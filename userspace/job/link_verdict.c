@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include "job/link_verdict.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+/* Unknown writes may add so much to the link's load, and the job wait for so much of its time. */
+#define HARMLESS_LOAD 0.1
+#define HARMLESS_WAIT 0.05
+
+bool mix_is_unknown(const struct job_stats *stats)
+{
+	return stats->unknown_mix_bytes > stats->link_bytes / 2;
+}
+
+/* At worst, each line that it read was written back. */
+static bool writes_could_matter(const struct link_model *link, const struct job_stats *stats,
+				double seconds)
+{
+	double worst = link_model_read_rate(link, 50), alone = link->bytes_per_s;
+	double load = stats->unknown_mix_bytes / seconds * (1 / worst - 1 / alone);
+	double wait = (alone / worst - 1) * stats->link_wait_ns /
+		      fmax(stats->run_ns + stats->delay_ns + stats->link_wait_ns, 1);
+
+	return load > HARMLESS_LOAD || (mix_is_unknown(stats) && wait > HARMLESS_WAIT);
+}
+
+struct path why_link_not_emulated(const struct link_model *link, const struct job_stats *stats,
+				  double seconds)
+{
+	if (link->bytes_per_s == NO_LIMIT)
+		return (struct path){ "" };
+	/* A thread runs a little between two spins. A second's worth may be left in its queue. */
+	if (stats->link_bytes > 1.1 * link->bytes_per_s * (seconds + 1))
+		return path(
+			"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
+			rate_text(stats->link_bytes / seconds).s, rate_text(link->bytes_per_s).s);
+	if (writes_could_matter(link, stats, seconds))
+		return path(
+			"this link is slower with writes, and no link counters told how much the job writes, so it may have run too fast; give its share of reads, as in --reads 2:1");
+	return (struct path){ "" };
+}
