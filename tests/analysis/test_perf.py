@@ -8,7 +8,7 @@ import pytest
 
 from support import Parser, headline, sample, warned
 
-RECORDER = Path(__file__).parents[2] / "userspace/link/command.c"
+RECORDER = Path(__file__).parents[2] / "userspace/machine/link_counters.c"
 BANNER = " Performance counter stats for './app':\n"
 ELAPSED = "  2.000000000 seconds time elapsed\n"
 
@@ -33,8 +33,13 @@ def test_nine_upi_flits_are_64_bytes(parse: Parser) -> None:
 def test_every_event_of_link_record_is_known(
     parse: Parser, pmu: str, expected: list[int], form: str
 ) -> None:
-    found = re.findall(rf'"((uncore_{pmu}/[^"]*),name=(\w+)/)"', RECORDER.read_text())
-    events = [{"whole": whole, "code": code + "/", "name": n}[form] for whole, code, n in found]
+    spelling = {
+        "name": "{0}",
+        "whole": "uncore_{pmu}/event={1},umask={2},name={0}/",
+        "code": "uncore_{pmu}/event={1},umask={2}/",
+    }[form]
+    found = re.findall(rf'"({pmu}_\w+)", \w+, (\w+), (\w+)', RECORDER.read_text())
+    events = [spelling.format(*event, pmu=pmu) for event in found]
     assert headline(parse.json(counts(*((event, 900) for event in events))))[:2] == expected
 
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Writes on a modelled link, as the real link's counters tell them, against the server's own counts.
+# shellcheck disable=SC2016 # variables of jq, and of inner shells
 load server
 
 # At 1:1, reads get half of what they get alone.
@@ -41,7 +42,6 @@ sweep() {
 @test "the counters are held only while a job needs them" {
 	events=$(<"$CONFIG"/link_events)
 	[[ $(grep -c '^in ' <<<"$events") == 3 && $(grep -c '^out ' <<<"$events") == 3 ]]
-	# shellcheck disable=SC2016 # the inner shell's
 	rewrite=(sh -c 'echo "$0" >"$1"' "$events" "$CONFIG"/link_events)
 	run ! tieremu run "${LINK[@]}" -- "${rewrite[@]}"
 	tieremu run --bandwidth 1GB/s -- "${rewrite[@]}"
