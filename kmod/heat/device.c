@@ -213,7 +213,10 @@ static long heat_ioctl(struct file *file, unsigned int command, unsigned long pa
 	left_ns = heat->carried_ns[demoted] - min(heat->carried_ns[demoted], now);
 	if (!left_ns && pages) {
 		heat->carried_ns[demoted] = link_move(pages * PAGE_SIZE, demoted, now);
-		job_count(job, link_bytes, demoted ? 0 : pages * PAGE_SIZE);
+		if (demoted)
+			job_count(job, link_write_bytes, pages * PAGE_SIZE);
+		else
+			job_count(job, link_bytes, pages * PAGE_SIZE);
 	}
 	mutex_unlock(&heat->read_mutex);
 	return min_t(u64, DIV_ROUND_UP(left_ns, NSEC_PER_USEC), INT_MAX);

@@ -259,8 +259,8 @@ static u64 book(atomic64_t *lane, u64 bytes, bool write, u64 now)
 		update(now);
 		raw_spin_unlock_irqrestore(&lock, flags);
 	}
-	rate = write ? READ_ONCE(link.bytes_per_ms) : READ_ONCE(link.pool_bytes_per_ms);
-	if (!rate)
+	rate = write ? link_rate() / MSEC_PER_SEC : READ_ONCE(link.pool_bytes_per_ms);
+	if (!rate || !link_is_on())
 		return 0;
 	atomic64_add(bytes, &pool.fresh_bytes[write]);
 	free_at = atomic64_read(lane);

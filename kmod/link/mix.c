@@ -207,8 +207,18 @@ static ssize_t show_peaks(char *page)
 TEXT_FILE(link_events, show_events, set_events);
 TEXT_FILE(link_peaks, show_peaks, set_peaks);
 
+/* Or a little traffic could set the mix of all. */
+static int check_reads(struct job *job, struct job_settings *next)
+{
+	if (next->read_percent && next->read_percent < MIN_READ_PERCENT)
+		return refuse(EINVAL, "read_percent takes %d to 100, or 0 for unknown\n",
+			      MIN_READ_PERCENT);
+	return 0;
+}
+
 MECHANISM(mix) = {
 	.files = FILES(&root_attr_link_events, &root_attr_link_peaks),
+	.prepare = check_reads,
 	.apply = count_if_wanted,
 	.stop = count_if_wanted,
 };

@@ -271,6 +271,9 @@ helps() {
 @test "a link, a clock or a trial that cannot be is refused" {
 	bad 2 'no bandwidth to set' link set
 	bad 2 'add --bandwidth' link set --curve 50%:+20ns
+	bad 2 'add --bandwidth' link set --peaks 50%:1GB/s
+	bad 2 'more than reads get' link set --bandwidth 1GB/s --peaks 50%:3GB/s
+	bad 2 'no peak with them' link set --bandwidth 1GB/s --curve 50%:+20ns/+30ns
 	bad 2 'could mean bits' link set --bandwidth 100Gb/s
 	bad 2 'bandwidth' up --dry-run --bandwidth 0
 	bad 2 'has no unit' up --dry-run --remote-uncore 800

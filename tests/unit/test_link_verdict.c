@@ -42,6 +42,9 @@ static void a_job_may_end_with_a_second_in_its_queue(void)
 {
 	CHECK(says(&plain, (struct job_stats){ .link_bytes = 12e9 }, ""));
 	CHECK(says(&plain, (struct job_stats){ .link_bytes = 12.2e9 }, "model a wider link"));
+	CHECK(says(&mixed, (struct job_stats){ .link_bytes = 6e9, .link_write_bytes = 6e9 }, ""));
+	CHECK(says(&mixed, (struct job_stats){ .link_bytes = 6.1e9, .link_write_bytes = 6.1e9 },
+		   "a link of 500"));
 }
 
 int main(void)

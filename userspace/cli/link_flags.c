@@ -45,13 +45,24 @@ static int resolve_peaks(const struct link_flags *flags, struct link_model *mode
 	return 0;
 }
 
+static int check_mixed_curve(const struct link_model *model)
+{
+	if (model->peaks.count || model->bytes_per_s == NO_LIMIT)
+		return 0;
+	for (uint64_t i = 0; i < model->curve.count; i++)
+		if (model->curve.points[i].mixed_added_ns != model->curve.points[i].added_ns)
+			return fail(
+				"the curve has times with writes, but the link has no peak with them; give one at 50%% reads, by --peaks or in the tier file");
+	return 0;
+}
+
 int link_flags_resolve(const struct link_flags *flags, struct link_model *model)
 {
 	model->bytes_per_s = flags->model.bytes_per_s ?: flags->tier.bytes_per_s;
 	model->curve = flags->model.curve.count ? flags->model.curve : flags->tier.curve;
 	if (flags->model.curve.count && (!model->bytes_per_s || model->bytes_per_s == NO_LIMIT))
 		return fail("--curve gives loads as shares of a bandwidth; add --bandwidth");
-	return resolve_peaks(flags, model);
+	return resolve_peaks(flags, model) ?: check_mixed_curve(model);
 }
 
 int link_flags_for_job(const struct link_flags *flags, struct link_model *model)

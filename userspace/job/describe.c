@@ -253,7 +253,7 @@ void job_to_json(const struct job_view *view, json_object *object)
 	put_figure(object, "waits", stats->waits, "modelled", untimed);
 	put_figure(object, "link_bytes", stats->link_bytes,
 		   view->limits.paged ? "counted" : "estimated", unlinked);
-	put_figure(object, "link_write_bytes", stats->link_write_bytes + stats->pool_write_bytes,
+	put_figure(object, "link_write_bytes", link_written_bytes(stats),
 		   view->limits.paged ? "counted" : "estimated", unlinked ?: unmixed);
 	put_figure(object, "link_wait_ns", stats->link_wait_ns, "modelled", NULL);
 	put_figure(object, "queue_ns", stats->queue_ns, "modelled", NULL);

@@ -9,6 +9,11 @@
 #define HARMLESS_LOAD 0.1
 #define HARMLESS_WAIT 0.05
 
+uint64_t link_written_bytes(const struct job_stats *stats)
+{
+	return stats->link_write_bytes + stats->pool_write_bytes;
+}
+
 bool mix_is_unknown(const struct job_stats *stats)
 {
 	return stats->unknown_mix_bytes > stats->link_bytes / 2;
@@ -29,13 +34,16 @@ static bool writes_could_matter(const struct link_model *link, const struct job_
 struct path why_link_not_emulated(const struct link_model *link, const struct job_stats *stats,
 				  double seconds)
 {
+	unsigned int reads = mix_read_percent(stats->link_bytes, stats->link_write_bytes);
+	double rate = link_model_read_rate(link, reads);
+
 	if (link->bytes_per_s == NO_LIMIT)
 		return (struct path){ "" };
 	/* A thread runs a little between two spins. A second's worth may be left in its queue. */
-	if (stats->link_bytes > 1.1 * link->bytes_per_s * (seconds + 1))
+	if (stats->link_bytes > 1.1 * rate * (seconds + 1))
 		return path(
 			"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
-			rate_text(stats->link_bytes / seconds).s, rate_text(link->bytes_per_s).s);
+			rate_text(stats->link_bytes / seconds).s, rate_text(rate).s);
 	if (writes_could_matter(link, stats, seconds))
 		return path(
 			"this link is slower with writes, and no link counters told how much the job writes, so it may have run too fast; give its share of reads, as in --reads 2:1");

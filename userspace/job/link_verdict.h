@@ -7,6 +7,7 @@
 #include "machine/job.h"
 #include "machine/link_model.h"
 
+uint64_t link_written_bytes(const struct job_stats *stats);
 /* Whether most of its traffic went by with no word of how much of it was written back. */
 bool mix_is_unknown(const struct job_stats *stats);
 /* The cause and the remedy if it did not; else empty. */

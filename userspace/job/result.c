@@ -184,10 +184,10 @@ void print_summary(const struct run *run, json_object *result)
 			       rate_text(1e9 * stats->link_bytes / run->wall_ns).s,
 			       time_text(stats->link_wait_ns + stats->queue_ns).s)
 				  .s);
-	if (run->link_model.peaks.count && stats->link_write_bytes)
+	if (run->link_model.peaks.count && !mix_is_unknown(stats))
 		print_row(stderr, "writes to it", "",
 			  path("%s on average",
-			       rate_text(1e9 * stats->link_write_bytes / run->wall_ns).s)
+			       rate_text(1e9 * link_written_bytes(stats) / run->wall_ns).s)
 				  .s);
 	if (run->calibration.usable)
 		print_row(stderr, "calibration", "",

@@ -95,9 +95,14 @@ static int check_automatic(enum link_tool tool)
 		return fail("it may take a socket's other clusters for remote; install linux-perf");
 	if (machine_has_counted_job())
 		return fail("it would take the counters of a job's pmu sensor; install linux-perf");
-	if (machine_counts_mix())
+	return 0;
+}
+
+static int check_mix(enum link_tool tool)
+{
+	if (tool != LINK_PERF && machine_counts_mix())
 		return fail(
-			"it would take the counters that give the modelled link its mix; install linux-perf");
+			"it would take the counters that give the modelled link its mix; use perf");
 	return 0;
 }
 
@@ -110,7 +115,7 @@ static enum link_tool next_candidate(enum link_tool asked, enum link_tool after,
 	for (enum link_tool tool = after + 1; tool < LINK_NONE; tool++) {
 		if (asked != LINK_AUTO && asked != tool)
 			continue;
-		if (!collector_find(tool, &program) &&
+		if (!collector_find(tool, &program) && !check_mix(tool) &&
 		    (asked != LINK_AUTO || !check_automatic(tool)))
 			return tool;
 		note_refusal(refusals, tool);

@@ -168,6 +168,11 @@ static int refuse_running_pcm(void)
 	return result;
 }
 
+int machine_check_mix_counters(void)
+{
+	return has_text(LINK_EVENTS) ? refuse_running_pcm() : 0;
+}
+
 int counters_claim(struct counter_claim *claim)
 {
 	/* Every user can lock this folder, and no lock file is left behind. */

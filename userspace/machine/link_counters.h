@@ -29,6 +29,8 @@ int machine_sockets(void);
 bool machine_has_counted_job(void);
 /* Whether the module counts the link's mix of reads and writes whenever there is a job. */
 bool machine_counts_mix(void);
+/* Fails while a PCM tool has the counters that it would use for that. */
+int machine_check_mix_counters(void);
 /* The kind that the kernel lists; or NULL, with the error. */
 const struct link_pmu *machine_link_pmu(void);
 /* Tells the module the events of the links of @cpu's socket, if there are any. */

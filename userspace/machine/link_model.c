@@ -10,6 +10,7 @@
 #include "machine/job.h"
 #include "machine/journal.h"
 #include "machine/lease.h"
+#include "machine/link_counters.h"
 
 #define CURVE TIEREMU_CONFIGFS "/link_curve"
 
@@ -116,6 +117,8 @@ int link_model_read(struct link_model *model, struct link_load *load)
 
 static int write_model(const struct link_model *model)
 {
+	if (model->peaks.count && machine_check_mix_counters())
+		return -1;
 	return write_attribute(CURVE, curve_text(model).s) ?: write_attribute(LINK_PEAKS, peaks_text(model).s)
 		       ?: write_limit(LINK_RATE, model->bytes_per_s);
 }

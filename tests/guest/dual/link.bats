@@ -28,6 +28,7 @@ teardown() {
 	tieremu run "${mixed[@]}" -- "${TRIAD[@]}" 2>result
 	holds '.latency_emulated == false and (.reasons.latency_emulated | test("--reads")) and .link_write_bytes == null' result
 	[[ -z $(<"$CONFIG/link_peaks") ]]
+	tieremu run --name mixed -- bash -c "cd $CONFIG/jobs/mixed && ! echo 24 >read_percent && echo 25 >read_percent"
 }
 
 @test "with no curve, the link gets the measured one, scaled to the native latency" {
