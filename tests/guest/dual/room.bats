@@ -25,9 +25,13 @@ teardown() {
 }
 
 # bats test_tags=both-kernels,long
-@test "an idle job evicts nothing, and a busy one only what it needs, with nothing swapped" {
+@test "an idle job evicts nothing, and a busy one only what it needs, and swaps nothing itself" {
 	modprobe brd rd_nr=1 rd_size=65536
 	mkswap -q /dev/ram0 && swapon /dev/ram0
+	tracing=/sys/kernel/tracing
+	mountpoint -q $tracing || mount -t tracefs tracefs $tracing
+	mkdir $tracing/instances/room
+	echo 1 >$tracing/instances/room/events/vmscan/mm_vmscan_write_folio/enable
 	hold pages --size 32M --stay
 	fill 500
 	cache=$(local_mib FilePages)
@@ -39,8 +43,11 @@ teardown() {
 	tieremu run --local 800M -- pages --size $((free + 100))M --way threads | local_between $((free + 99)) $((free + 100))
 	boost=$(awk '$1 == "boost" { pages += $2 } END { print int(pages / 256) }' /proc/zoneinfo)
 	between $((90 - listed / MIB)) $((190 + boost)) $((cache - $(local_mib FilePages)))
-	[[ $(awk '/ram0/ { print $4 }' /proc/swaps) == 0 ]]
-	ask | local_between 32 32
+	# Others' allocations wake kswapd, which swaps a few pages if evicted cache is read again.
+	[[ -z $(awk '!/^#/ && $1 !~ /^kswapd/' $tracing/instances/room/trace) ]]
+	rmdir $tracing/instances/room
+	between 0 256 "$(awk '/ram0/ { print $4 }' /proc/swaps)"
+	ask | local_between 31 32
 	let_go
 }
 
