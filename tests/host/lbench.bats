@@ -92,8 +92,8 @@ counters_follow_the_traffic() {
 
 @test "the loop is the one asked for, or is chosen once each has had its turns" {
 	lbench --size 8M --iterations 1 --loop ahead --json | holds '.loop == "ahead"'
-	lbench --size 8M --iterations 26 --json | holds '.loop == null and .bytes == 26 * 1048576 * 16'
-	lbench --size 8M --iterations 27 --json | holds '.loop | test("^(plain|ahead|streams)$")'
+	lbench --size 8M --iterations 35 --json | holds '.loop == null and .bytes == 35 * 1048576 * 16'
+	lbench --size 8M --iterations 36 --json | holds '.loop | test("^(plain|ahead|streams|narrow)$")'
 }
 
 @test "--rate holds the rate of all threads together, for the duration" {

@@ -72,12 +72,14 @@ __attribute__((target(features))) static void name(double *block, unsigned int f
 DEFINE_LOOP(name##_plain, features, lanes, LOOP_PLAIN)      \
 DEFINE_LOOP(name##_ahead, features, lanes, LOOP_AHEAD)      \
 DEFINE_LOOP(name##_streams, features, lanes, LOOP_STREAMS)  \
-static const struct kernel name = { #name, { name##_plain, name##_ahead, name##_streams } }
+static const struct kernel name = {                         \
+	#name, { name##_plain, name##_ahead, name##_streams, baseline_ahead } \
+}
 /* clang-format on */
 
-DEFINE_KERNEL(avx512, "avx512f", 8);
-DEFINE_KERNEL(avx2, "avx2", 4);
 DEFINE_KERNEL(baseline, "sse2", 2);
+DEFINE_KERNEL(avx2, "avx2", 4);
+DEFINE_KERNEL(avx512, "avx512f", 8);
 
 static const struct kernel *const kernels[] = {
 	[KERNEL_AVX512] = &avx512,

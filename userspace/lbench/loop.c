@@ -24,7 +24,7 @@ enum loop trial_add(struct loop_trial *trial, uint64_t ns)
 
 const char *loop_name(enum loop loop)
 {
-	static const char *const names[LOOP_AUTO + 1] = { "plain", "ahead", "streams" };
+	static const char *const names[LOOP_AUTO + 1] = { "plain", "ahead", "streams", "narrow" };
 
 	return names[loop];
 }

@@ -13,10 +13,12 @@ enum loop {
 	LOOP_AHEAD,
 	/* The pages side by side, for a prefetcher that keeps few misses in flight on each. */
 	LOOP_STREAMS,
+	/* LOOP_AHEAD in 128-bit vectors, which is faster on some cores. */
+	LOOP_NARROW,
 	LOOP_AUTO
 };
 #define LOOPS LOOP_AUTO
-#define LOOP_CHOICES "plain|ahead|streams|auto"
+#define LOOP_CHOICES "plain|ahead|streams|narrow|auto"
 
 /* The loops take turns, so that a change in others' traffic favours none. */
 #define TRIAL_ROUNDS 9
