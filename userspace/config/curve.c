@@ -49,8 +49,9 @@ static int check_rise(uint64_t last_ns, uint64_t ns, uint64_t load)
 	return 0;
 }
 
-static int append_point(struct curve *curve, const char *text)
+static int append_point(void *points, const char *text)
 {
+	struct curve *curve = points;
 	struct curve_point last = { 0 }, point;
 
 	if (curve->count)
@@ -70,16 +71,24 @@ static int append_point(struct curve *curve, const char *text)
 	return 0;
 }
 
-int curve_parse(const char *text, struct curve *curve)
+int points_parse(const char *text, int (*add)(void *points, const char *point), void *points)
 {
 	char copy[MAX_TEXT + 1], *rest = copy;
-	struct curve parsed = { 0 };
 
 	if (snprintf(copy, sizeof(copy), "%s", text) > MAX_TEXT)
-		return fail("the curve is too long; keep it to %d bytes", MAX_TEXT);
+		return fail("the list of points is too long; keep it to %d bytes", MAX_TEXT);
 	while (rest)
-		if (append_point(&parsed, strsep(&rest, ",")))
+		if (add(points, strsep(&rest, ",")))
 			return -1;
+	return 0;
+}
+
+int curve_parse(const char *text, struct curve *curve)
+{
+	struct curve parsed = { 0 };
+
+	if (points_parse(text, append_point, &parsed))
+		return -1;
 	*curve = parsed;
 	return 0;
 }

@@ -18,6 +18,8 @@ struct curve {
 	} points[MAX_CURVE_POINTS];
 };
 
+/* Gives @add each of the points that commas separate, until it fails. */
+int points_parse(const char *text, int (*add)(void *points, const char *point), void *points);
 /* As people write it: "50%:+20ns, 100%:+200ns/+300ns". A curve that falls is refused. */
 int curve_parse(const char *text, struct curve *curve);
 /* A rate such as "16GB/s", within the module's bounds. */

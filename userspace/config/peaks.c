@@ -11,7 +11,6 @@
 #include "config/curve.h"
 
 #define EXAMPLE "75%:42GB/s, 50%:51GB/s"
-#define MAX_TEXT 512
 /* For figures that were rounded. */
 #define SLACK 1.01
 
@@ -35,8 +34,9 @@ int reads_parse(const char *text, uint64_t *read_percent)
 	return 0;
 }
 
-static int insert_point(struct peaks *peaks, const char *point)
+static int insert_point(void *points, const char *point)
 {
+	struct peaks *peaks = points;
 	char share[32], rate[32], extra;
 	uint64_t reads, bytes_per_s, at;
 	size_t length;
@@ -67,14 +67,10 @@ static int insert_point(struct peaks *peaks, const char *point)
 
 int peaks_parse(const char *text, struct peaks *peaks)
 {
-	char copy[MAX_TEXT + 1], *rest = copy;
 	struct peaks parsed = { 0 };
 
-	if (snprintf(copy, sizeof(copy), "%s", text) > MAX_TEXT)
-		return fail("the peaks are too long; keep them to %d bytes", MAX_TEXT);
-	while (rest)
-		if (insert_point(&parsed, strsep(&rest, ",")))
-			return -1;
+	if (points_parse(text, insert_point, &parsed))
+		return -1;
 	*peaks = parsed;
 	return 0;
 }
