@@ -181,6 +181,16 @@ profile() {
 	tieremu predict out --tier narrow.ini --json | near '.points | (.[0].time_ratio | near(2)) and (.[3].time_ratio | near(1))'
 }
 
+@test "a tier that is slower with writes needs the mix, but only of a program that fills it" {
+	profile '.stalls |= (.load_stall_cycles = 0 | .lines = 1.6e9)'
+	printf 'latency = 100ns\nbandwidth = 5.12GB/s\npeaks = 50%%:5.12GB/s\n' >narrow.ini
+	refused 1 '2.00 times as long if it only reads, and 4.00' tieremu predict out --tier narrow.ini
+	tieremu predict out --tier narrow.ini --reads 1:1 --json | near '.points[0].time_ratio | near(4)'
+	tieremu predict out --tier narrow.ini --reads 100% --json | near '.points[0].time_ratio | near(2)'
+	printf 'latency = 100ns\nbandwidth = 30GB/s\npeaks = 50%%:30GB/s\n' >wide.ini
+	tieremu predict out --tier wide.ini --json | near '.points[0].time_ratio | near(1)'
+}
+
 @test "a folder with no stalls, or damaged ones, is refused" {
 	profile '.stalls = null | .profile.left_out.stalls = "there is no PMU"'
 	refused 1 'out: there is no PMU' tieremu predict out

@@ -24,6 +24,8 @@ struct request {
 	uint64_t from_ns;
 	struct latency latency;
 	struct link_flags link;
+	/* 0 if not given. */
+	uint64_t read_percent;
 	const char *cpu;
 	bool as_json;
 };
@@ -50,11 +52,14 @@ static bool has_target(const struct request *request)
 static struct memory target_of(const struct request *request, double base_ns)
 {
 	const struct latency *latency = &request->latency;
+	const struct link_model link = { .bytes_per_s = request->link.tier.bytes_per_s,
+					 .peaks = request->link.tier.peaks };
 
 	return (struct memory){
 		.latency_ns = latency->given ? latency->ns + (latency->is_extra ? base_ns : 0)
 					     : request->link.tier.latency_ns,
-		.bytes_per_s = request->link.tier.bytes_per_s,
+		.bytes_per_s = link_model_read_rate(&link, request->read_percent ?: 100),
+		.mixed_bytes_per_s = request->read_percent ? 0 : link_model_read_rate(&link, 50),
 		.share = 1,
 	};
 }
@@ -95,13 +100,15 @@ static void print_prediction(json_object *result)
 	print_warnings(stdout, json_get(result, "warnings"));
 }
 
-static void answer(const struct request *request, const struct cpu_file *cpu,
-		   const struct observation *seen, json_object *result)
+static int answer(const struct request *request, const struct cpu_file *cpu,
+		  const struct observation *seen, json_object *result)
 {
 	struct memory target = target_of(request, seen->latency_ns);
 	struct prediction prediction = predict(&cpu->constants, seen, &target);
 	json_object *warnings = json_get(result, "warnings");
 
+	if (check_writes(&cpu->constants, seen, &target))
+		return report_error(EXIT_FAILURE);
 	prediction_to_json(&prediction, result);
 	json_put_text(result, "basis", "modelled");
 	json_put_u64(result, "from_ns", lround(seen->latency_ns));
@@ -116,6 +123,7 @@ static void answer(const struct request *request, const struct cpu_file *cpu,
 		json_print(result);
 	else
 		print_prediction(result);
+	return EXIT_SUCCESS;
 }
 
 static int from_file(const struct request *request, char *file, json_object *result)
@@ -129,8 +137,7 @@ static int from_file(const struct request *request, char *file, json_object *res
 	if (observe_totals(totals, request->cpu, &cpu, &seen, json_get(result, "warnings")))
 		return give_up(EXIT_FAILURE, "%s: %s", file, last_error());
 	seen.latency_ns = request->from_ns;
-	answer(request, &cpu, &seen, result);
-	return EXIT_SUCCESS;
+	return answer(request, &cpu, &seen, result);
 }
 
 static int find_latency(const struct request *request, struct observation *seen)
@@ -162,8 +169,7 @@ static int from_command(const struct request *request, char **command, json_obje
 	if (find_latency(request, &seen))
 		return report_error(EXIT_FAILURE);
 	json_put_text(result, "note", machine_is_emulated() ? EMULATED_NOTE : NULL);
-	answer(request, &cpu, &seen, result);
-	return EXIT_SUCCESS;
+	return answer(request, &cpu, &seen, result);
 }
 
 /* As in 'run', an added latency comes on top of the far socket's, where there is one. */
@@ -201,6 +207,8 @@ int cmd_predict(int argc, char **argv)
 		     "of the other memory, which may be faster; +200ns is added"),
 		FLAG("tier", "NAME|FILE", flag_tier, &request.link.tier,
 		     "its latency and bandwidth from a file"),
+		FLAG("reads", "PCT%|R:W", flag_reads, &request.read_percent,
+		     "their share of the traffic, for a tier that is slower with writes"),
 		FLAG("from", "TIME", flag_from, &request.from_ns,
 		     "the latency that the counts were taken at (for CMD, default: measured)"),
 		FLAG("cpu", "NAME|FILE", flag_text, &request.cpu,

@@ -109,7 +109,8 @@ void outlook_to_json(json_object *profile, const struct memory *pool, const char
 	struct observation seen;
 	struct cpu_file cpu = { 0 };
 	bool failed = observe_profile(profile, &seen) ||
-		      find_constants(cpu_name ?: json_get_text(stalls, "cpu"), &cpu);
+		      find_constants(cpu_name ?: json_get_text(stalls, "cpu"), &cpu) ||
+		      (pool && check_writes(&cpu.constants, &seen, pool));
 
 	json_put_text(object, "basis", "modelled");
 	json_put_text(object, "reason", failed ? last_error() : NULL);

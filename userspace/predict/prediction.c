@@ -3,10 +3,13 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "base/units.h"
 
 /* The formula is for one reading of a thread, so a run is scaled to one of this length. */
 #define READING_NS (100 * NS_PER_MS)
+/* Unknown writes may add so much to a predicted time. */
+#define HARMLESS_WRITES 0.05
 
 static struct core_counts reading_of(const struct observation *seen, double share)
 {
@@ -75,6 +78,21 @@ struct prediction predict(const struct cpu_constants *cpu, const struct observat
 
 	add_range(cpu, seen->roles, &prediction);
 	return prediction;
+}
+
+int check_writes(const struct cpu_constants *cpu, const struct observation *seen,
+		 const struct memory *memory)
+{
+	struct memory writing = *memory;
+	double alone = predict(cpu, seen, memory).time_ratio, mixed;
+
+	writing.bytes_per_s = memory->mixed_bytes_per_s ?: memory->bytes_per_s;
+	mixed = predict(cpu, seen, &writing).time_ratio;
+	if (mixed > (1 + HARMLESS_WRITES) * alone)
+		return fail(
+			"the tier is slower with writes, which no counter tells: with all its memory there, the program takes %.2f times as long if it only reads, and %.2f if it writes as much; give its share of reads, as in --reads 2:1",
+			alone, mixed);
+	return 0;
 }
 
 struct prediction predict_against(const struct cpu_constants *cpu, const struct observation *seen,

@@ -26,8 +26,10 @@ struct observation {
 
 struct memory {
 	double latency_ns;
-	/* 0 for no limit. */
+	/* Of reads. 0 for no limit. */
 	double bytes_per_s;
+	/* What that falls to if the program, whose mix is unknown, writes all it reads; else 0. */
+	double mixed_bytes_per_s;
 	/* Of the accesses. The rest go to memory of @other_ns. */
 	double share;
 	double other_ns;
@@ -46,6 +48,9 @@ struct prediction {
 
 struct prediction predict(const struct cpu_constants *cpu, const struct observation *seen,
 			  const struct memory *memory);
+/* Fails if writes that nobody counted could change that prediction. */
+int check_writes(const struct cpu_constants *cpu, const struct observation *seen,
+		 const struct memory *memory);
 /* Against the time at @base_ns, in place of the one that was observed. */
 struct prediction predict_against(const struct cpu_constants *cpu, const struct observation *seen,
 				  const struct memory *memory, double base_ns);
