@@ -10,6 +10,8 @@
 #define MAX_PEAK_PERCENT 400
 /* Of a share of the reads' rate. */
 #define MIX_ONE 10000
+/* A counted mix may be wrong by one write for each eight reads. */
+#define MIX_DOUBT (MIX_ONE / 8)
 
 /*
  * The most that the link carries both ways together, in percent of what reads get alone, against
@@ -29,6 +31,28 @@ static inline unsigned int mix_read_percent(__u64 read, __u64 written)
 	__u64 all = read + written, percent = all ? (100 * read + all / 2) / all : 100;
 
 	return percent > MIN_READ_PERCENT ? percent : MIN_READ_PERCENT;
+}
+
+/*
+ * The jobs' share of reads, from the whole link's traffic @in and @out, of which they read @own; or
+ * 0 if the rest leaves it in doubt. Others may have written back none of what they read, or all.
+ * Each is below 2^48.
+ */
+static inline unsigned int mix_of_jobs(__u64 in, __u64 out, __u64 own)
+{
+	__u64 others = in > own ? in - own : 0, likely, least, most;
+
+	if (!in || !own)
+		return 0;
+	if (!others)
+		return mix_read_percent(in, out);
+	/* Write-backs for each MIX_ONE lines that the jobs read. */
+	likely = out * MIX_ONE / in;
+	least = out > others ? (out - others) * MIX_ONE / own : 0;
+	most = out < own ? out * MIX_ONE / own : MIX_ONE;
+	if (least + MIX_DOUBT < likely || most > likely + MIX_DOUBT)
+		return 0;
+	return mix_read_percent(in, out);
 }
 
 /*

@@ -83,6 +83,17 @@ u64 link_rate(void)
 	return READ_ONCE(link.bytes_per_s);
 }
 
+/* All that the jobs' threads have read over the modelled link. */
+u64 link_sensed_bytes(void)
+{
+	u64 bytes = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		bytes += READ_ONCE(per_cpu(flows, cpu).bytes);
+	return bytes;
+}
+
 static u64 percent_of_window(u64 bytes)
 {
 	u64 capacity = link_bytes_in(link.bytes_per_ms, LOAD_WINDOW_NS);

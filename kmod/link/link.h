@@ -16,6 +16,7 @@
 
 bool link_is_on(void);
 u64 link_rate(void);
+u64 link_sensed_bytes(void);
 void link_set_rate(u64 bytes_per_s);
 
 /* For the running thread's loads, with interrupts off. */
@@ -29,7 +30,7 @@ void link_note_stall(u64 ns);
 u64 link_delay_ns(u64 bytes, bool write, u64 now, u64 due_ns);
 u64 link_move(u64 bytes, bool write, u64 now);
 
-/* What reads get of @rate at a mix; and the real link's mix, or 0 if that is not counted. */
+/* What reads get of @rate at a mix; and the jobs' mix, or 0 if no counters tell it. */
 u64 mix_read_rate(u64 rate, unsigned int read_percent);
 unsigned int mix_counted_reads(void);
 

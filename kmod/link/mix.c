@@ -5,6 +5,8 @@
  * No sensor sees a write-back. A core has no counter to spare, and to clear dirty bits outside the
  * page-table lock could lose data. But jobs' traffic does cross the real link, so where that has
  * counters they give the mix. They are held only while there are peaks and a job.
+ *
+ * They see the whole machine, so their word is taken only while the jobs' own reads explain it.
  */
 #include <linux/perf_event.h>
 #include <linux/workqueue.h>
@@ -13,12 +15,14 @@
 #include "mix_model.h"
 
 #define READING_JIFFIES (HZ / 20)
+#define FADE_READINGS 3
 
 struct counter {
 	bool outward;
 	u32 type;
 	u32 cpu;
 	u64 config;
+	u32 flits_per_line;
 	/* NULL if it could not be made. */
 	struct perf_event *event;
 	/* At the last reading. */
@@ -33,9 +37,23 @@ static u16 losses[101];
 static struct counter counters[MAX_LINK_EVENTS];
 static unsigned int nr_counters;
 static bool counting;
-/* Running means of the rates, inward and outward, and what they come to. */
-static u64 means[2];
+/*
+ * The real link's traffic, and what the jobs were sensed to read. Each is FADE_READINGS times a
+ * running mean, in bytes a millisecond.
+ */
+enum {
+	INWARD,
+	OUTWARD,
+	SENSED,
+	NR_RATES
+};
+static u64 means[NR_RATES];
+/* At the last reading. */
+static u64 read_at_ns, sensed_bytes;
+
 static unsigned int counted_reads;
+/* How much longer the modelled link would have taken over writes that no read held back. */
+static u64 unheld_ns;
 
 static void read_counters(struct work_struct *work);
 static DECLARE_DELAYED_WORK(reading, read_counters);
@@ -60,22 +78,40 @@ static bool add_rate(struct counter *counter, u64 *rates)
 	value = perf_event_read_value(counter->event, &enabled_ns, &running_ns);
 	ns = running_ns - counter->running_ns;
 	if (ns)
-		rates[counter->outward] += min(value - counter->value, 1ULL << 36) * MODEL_MS / ns;
+		rates[counter->outward ? OUTWARD : INWARD] +=
+			min(value - counter->value, 1ULL << 36) * LINE_BYTES /
+			counter->flits_per_line * MODEL_MS / ns;
 	counter->value = value;
 	counter->running_ns = running_ns;
 	return ns;
 }
 
+/* Write-backs trail their reads, and so may pass them a little. */
+static void count_unheld_writes(u64 ns)
+{
+	u64 unread = (means[OUTWARD] - min(means[OUTWARD], means[INWARD] * 5 / 4)) / FADE_READINGS;
+	u64 rate = link_rate() / MSEC_PER_SEC;
+
+	if (unread > rate)
+		WRITE_ONCE(unheld_ns, unheld_ns + mul_u64_u64_div_u64(ns, unread - rate, rate));
+}
+
 static void read_counters(struct work_struct *work)
 {
-	u64 rates[2] = {};
+	u64 now = ktime_get_ns(), ns = max(now - read_at_ns, 1ULL), sensed = link_sensed_bytes();
+	u64 rates[NR_RATES] = { [SENSED] = min(sensed - sensed_bytes, 1ULL << 42) * MODEL_MS / ns };
 	bool whole = true;
 
+	read_at_ns = now;
+	sensed_bytes = sensed;
 	for (unsigned int i = 0; i < nr_counters; i++)
 		whole &= add_rate(&counters[i], rates);
-	for (int way = 0; way < 2; way++)
-		model_fade(&means[way], whole ? min(rates[way], 1ULL << 47) : 0, 2);
-	WRITE_ONCE(counted_reads, means[0] ? mix_read_percent(means[0], means[1]) : 0);
+	for (int i = 0; i < NR_RATES; i++)
+		model_fade(&means[i], min(rates[i], 1ULL << 32), FADE_READINGS);
+	if (!whole)
+		memset(means, 0, sizeof(means));
+	WRITE_ONCE(counted_reads, mix_of_jobs(means[INWARD], means[OUTWARD], means[SENSED]));
+	count_unheld_writes(min_t(u64, ns, NSEC_PER_SEC));
 	queue_delayed_work(system_dfl_wq, &reading, READING_JIFFIES);
 }
 
@@ -97,6 +133,8 @@ static void start_counting(void)
 		counter->value = 0;
 		counter->running_ns = 0;
 	}
+	read_at_ns = ktime_get_ns();
+	sensed_bytes = link_sensed_bytes();
 	queue_delayed_work(system_dfl_wq, &reading, READING_JIFFIES);
 }
 
@@ -121,7 +159,7 @@ static void count_if_wanted(struct job *unused)
 	counting = wanted;
 }
 
-/* Takes entries of "in|out TYPE CONFIG CPU", the middle two in hex, one a line; or none. */
+/* Takes entries of "in|out TYPE CONFIG CPU FLITS", with TYPE and CONFIG in hex, one a line. */
 static int set_events(char *text)
 {
 	struct counter next[MAX_LINK_EVENTS] = {};
@@ -136,13 +174,14 @@ static int set_events(char *text)
 		if (!*strim(line))
 			continue;
 		if (count++ == MAX_LINK_EVENTS ||
-		    sscanf(line, "%3s %x %llx %u %c", way, &counter->type, &counter->config,
-			   &counter->cpu, &more) != 4 ||
-		    (strcmp(way, "in") && strcmp(way, "out")) || counter->type < PERF_TYPE_MAX ||
-		    counter->cpu >= nr_cpu_ids || !cpu_possible(counter->cpu))
+		    sscanf(line, "%3s %x %llx %u %u %c", way, &counter->type, &counter->config,
+			   &counter->cpu, &counter->flits_per_line, &more) != 5 ||
+		    !counter->flits_per_line || (strcmp(way, "in") && strcmp(way, "out")) ||
+		    counter->type < PERF_TYPE_MAX || counter->cpu >= nr_cpu_ids ||
+		    !cpu_possible(counter->cpu))
 			return refuse(
 				EINVAL,
-				"link_events takes up to %d lines of in|out TYPE CONFIG CPU, for uncore events\n",
+				"link_events takes up to %d lines of in|out TYPE CONFIG CPU FLITS, for uncore events\n",
 				MAX_LINK_EVENTS);
 		counter->outward = way[0] == 'o';
 		ways |= BIT(counter->outward);
@@ -160,8 +199,9 @@ static ssize_t show_events(char *page)
 	char *end = page;
 
 	for (struct counter *counter = counters; counter < counters + nr_counters; counter++)
-		end += sprintf(end, "%s %x %llx %u\n", counter->outward ? "out" : "in",
-			       counter->type, counter->config, counter->cpu);
+		end += sprintf(end, "%s %x %llx %u %u\n", counter->outward ? "out" : "in",
+			       counter->type, counter->config, counter->cpu,
+			       counter->flits_per_line);
 	return end - page;
 }
 
@@ -216,7 +256,30 @@ static int check_reads(struct job *job, struct job_settings *next)
 	return 0;
 }
 
+extern struct mechanism_ops mix_ops;
+
+static u64 *unheld_before(const struct job *job)
+{
+	return job_state(job, &mix_ops);
+}
+
+static int note_start(struct job *job)
+{
+	*unheld_before(job) = READ_ONCE(unheld_ns);
+	return 0;
+}
+
+/* Whose writes they were is unknown, so every job that ran meanwhile is told. */
+static int show_unheld(struct job *job, char *page)
+{
+	return sprintf(page, "unheld_write_ns %llu\n",
+		       job->cgroup ? READ_ONCE(unheld_ns) - *unheld_before(job) : 0);
+}
+
 MECHANISM(mix) = {
+	.job_bytes = sizeof(u64),
+	.show_job_stats = show_unheld,
+	.start = note_start,
 	.files = FILES(&root_attr_link_events, &root_attr_link_peaks),
 	.prepare = check_reads,
 	.apply = count_if_wanted,

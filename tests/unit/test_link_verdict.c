@@ -47,8 +47,15 @@ static void a_job_may_end_with_a_second_in_its_queue(void)
 		   "a link of 500"));
 }
 
+static void writes_that_nothing_held_back_matter_past_a_twentieth_of_the_run(void)
+{
+	CHECK(says(&mixed, (struct job_stats){ .unheld_write_ns = 0.4e9 }, ""));
+	CHECK(says(&mixed, (struct job_stats){ .unheld_write_ns = 0.6e9 }, "non-temporal"));
+}
+
 int main(void)
 {
+	RUN(writes_that_nothing_held_back_matter_past_a_twentieth_of_the_run);
 	RUN(unknown_writes_matter_only_where_they_could_load_the_link);
 	RUN(a_burst_that_filled_the_link_matters_too);
 	RUN(a_job_may_end_with_a_second_in_its_queue);

@@ -79,8 +79,24 @@ static void an_idle_link_has_reads_alone(void)
 	CHECK(mix_read_percent(0, 1ULL << 55) == MIN_READ_PERCENT);
 }
 
+static void counters_give_the_mix_only_where_the_jobs_explain_them(void)
+{
+	CHECK(mix_of_jobs(3000, 1000, 3000) == 75);
+	CHECK(mix_of_jobs(3000, 1000, 4000) == 75);
+	CHECK(mix_of_jobs(3300, 1100, 3000) == 75);
+	/* Beside as much again, only the extremes are sure. */
+	CHECK(mix_of_jobs(6000, 0, 3000) == 100);
+	CHECK(mix_of_jobs(6000, 6000, 3000) == 50);
+	CHECK(mix_of_jobs(6000, 3000, 3000) == 0);
+	CHECK(mix_of_jobs(6000, 1000, 3000) == 0);
+	CHECK(mix_of_jobs(6000, 5000, 3000) == 0);
+	CHECK(mix_of_jobs(6000, 0, 0) == 0);
+	CHECK(mix_of_jobs(0, 0, 3000) == 0);
+}
+
 int main(void)
 {
+	RUN(counters_give_the_mix_only_where_the_jobs_explain_them);
 	RUN(order_spacing_and_units_make_no_difference);
 	RUN(bad_peaks_are_refused);
 	RUN(writes_cannot_speed_reads_up);

@@ -44,8 +44,12 @@ struct path why_link_not_emulated(const struct link_model *link, const struct jo
 		return path(
 			"the job took %s from a link of %s: its threads cannot be slowed so much, and it ran too fast; model a wider link",
 			rate_text(stats->link_bytes / seconds).s, rate_text(rate).s);
+	if (stats->unheld_write_ns > HARMLESS_WAIT * seconds * NS_PER_S)
+		return path(
+			"more was written without being read, as by non-temporal stores or a device, than a link of %s carries; only reads wait for it, so the job may have run %s too fast; stop other writers, or model a wider link",
+			rate_text(link->bytes_per_s).s, time_text(stats->unheld_write_ns).s);
 	if (writes_could_matter(link, stats, seconds))
 		return path(
-			"this link is slower with writes, and no link counters told how much the job writes, so it may have run too fast; give its share of reads, as in --reads 2:1");
+			"this link is slower with writes, and how much the job writes is unknown: there are no link counters, or other traffic hid it. So it may have run too fast; give its share of reads, as in --reads 2:1");
 	return (struct path){ "" };
 }

@@ -49,7 +49,7 @@ struct limits {
 	DO(running) DO(local_bytes) DO(remote_bytes) DO(capped_bytes) \
 	DO(peak_local_bytes) DO(peak_remote_bytes) DO(peak_bytes) \
 	DO(file_local_bytes) DO(file_remote_bytes) DO(peak_file_local_bytes) DO(peak_file_remote_bytes) \
-	DO(peak_with_files_bytes) DO(stray_ns) DO(debt_ns) JOB_COUNTERS(DO)
+	DO(peak_with_files_bytes) DO(stray_ns) DO(debt_ns) DO(unheld_write_ns) JOB_COUNTERS(DO)
 /* clang-format on */
 #define DECLARE_STAT(name) uint64_t name;
 

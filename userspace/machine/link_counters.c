@@ -35,8 +35,9 @@ static const char *const pcm_settings[] = {
 
 /* Data flits, by raw code: perf scales some of its aliases, and which ones varies by version. */
 static const struct link_pmu link_pmus[] = {
-	{ "uncore_upi", 2, { { "upi_tx", true, 0x02, 0x0f }, { "upi_rx", false, 0x03, 0x0f } } },
+	{ "uncore_upi", 9, 2, { { "upi_tx", true, 0x02, 0x0f }, { "upi_rx", false, 0x03, 0x0f } } },
 	{ "uncore_qpi",
+	  8,
 	  3,
 	  { { "qpi_tx", true, 0x00, 0x02 },
 	    { "qpi_rx_drs", false, 0x102, 0x08 },
@@ -135,9 +136,10 @@ int machine_offer_link_events(int cpu)
 		     !read_u64(sys_path(PMU_FOLDER "/%s_%d/type", pmu->name, link).s, &type);
 		     link++)
 			for (size_t i = 0; i < pmu->nr_events; i++, count++)
-				text = path("%s%s %" PRIx64 " %x %d\n", text.s,
+				text = path("%s%s %" PRIx64 " %x %d %u\n", text.s,
 					    pmu->events[i].outward ? "out" : "in", type,
-					    config_of(&pmu->events[i]), reader);
+					    config_of(&pmu->events[i]), reader,
+					    pmu->flits_per_line);
 	return count && count <= MAX_LINK_EVENTS ? write_attribute(LINK_EVENTS, text.s) : 0;
 }
 

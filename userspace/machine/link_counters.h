@@ -19,6 +19,7 @@ struct link_event {
 /* The events that count a kind of link's payload. */
 struct link_pmu {
 	const char *name;
+	unsigned int flits_per_line;
 	size_t nr_events;
 	struct link_event events[MAX_EVENTS_PER_LINK];
 };

@@ -91,7 +91,8 @@ teardown() {
 	refused 2 'bandwidth' tieremu link set --bandwidth 0
 	for bad in link_bytes_per_s=0 'link_curve=50:90 80:20' link_curve=101:1 link_curve=5 \
 		'link_curve=50:1:9 80:2' link_curve=50:1:2:3 link_peaks=100:100 link_peaks=50:0 'link_peaks=50:150 75:120' \
-		'link_events=in 20 f03 0' 'link_events=up 20 f03 0' $'link_events=in 2 0 0\nout 2 0 0'; do
+		'link_events=in 20 f03 0 9' 'link_events=up 20 f03 0 9' $'link_events=in 2 0 0 9\nout 2 0 0 9' \
+		$'link_events=in 20 f03 0 0\nout 20 f02 0 0'; do
 		run ! bash -c "echo '${bad#*=}' >$CONFIG/${bad%=*}"
 	done
 }

@@ -29,6 +29,31 @@ sweep() {
 		(.link_bytes / .wall_s | . > 12e6 and . < 22e6)' result
 }
 
+@test "a bystander's writes are not taken for the job's" {
+	taskset -c 1 numactl --membind 1 sysbench memory --memory-block-size=4M --memory-total-size=1T --time=0 \
+		--memory-oper=write run >/dev/null 3>&- &
+	bystander=$!
+	sweep read --reads 100% && mv result told
+	sweep read
+	kill "$bystander"
+	holds '.latency_emulated != false and .link_write_bytes < 0.1 * .link_bytes' told
+	holds '.latency_emulated == false and (.warnings | any(test("other traffic hid it")))' result
+}
+
+# The server has no non-temporal stores, but with the directions swapped a reader looks like them.
+@test "writes that no read holds back give no figure" {
+	events=$(<"$CONFIG"/link_events)
+	swapped=$(sed 's/^in/out/; t; s/^out/in/' <<<"$events")
+	printf '%s' "$swapped" | dd of="$CONFIG"/link_events bs=4096 iflag=fullblock status=none
+	taskset -c 1 numactl --membind 1 sysbench memory --memory-block-size=4M --memory-total-size=1T --time=0 \
+		--memory-oper=read run >/dev/null 3>&- &
+	writer=$!
+	tieremu run --local 0 --cpus 0 --bandwidth 2MB/s --peaks 50%:2MB/s --reads 100% --json -- sleep 3 2>result
+	kill "$writer"
+	printf '%s' "$events" | dd of="$CONFIG"/link_events bs=4096 iflag=fullblock status=none
+	holds '.latency_emulated == false and (.warnings | any(test("non-temporal")))' result
+}
+
 @test "a capture shares the link's counters, and PCM may not take them" {
 	sweep write --link perf --out a
 	agree '.[1] as $true | .[0] | (.link.total_out_bytes | within(15; $true.link_out_bytes)) and
