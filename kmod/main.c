@@ -13,7 +13,9 @@
 	DO(room) DO(steer) DO(usage) DO(balancing) DO(waste) DO(tiering) \
 	/* A new job gets the first sensor that is ready. */ \
 	DO(pmu) DO(pagetable) \
-	DO(account) DO(timing) DO(pool) DO(heat) \
+	DO(account) \
+	/* A job that syscalls refuses must never have been timed. */ \
+	DO(syscalls) DO(timing) DO(pool) DO(heat) \
 	/* Users can come from here on. */ \
 	DO(configfs)
 /* clang-format on */

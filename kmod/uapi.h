@@ -30,11 +30,21 @@
 	DO(marginal_waits) DO(crowded_waits) DO(skewed_waits) DO(streamed_pages) \
 	DO(link_bytes) DO(link_wait_ns) DO(queue_ns) DO(samples) DO(huge_samples) \
 	DO(link_write_bytes) DO(unknown_mix_bytes) \
-	DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
+	DO(sleeps) DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
 	DO(local_read_bytes) DO(remote_read_bytes) DO(lost_rounds) \
 	DO(pool_reads) DO(pool_read_bytes) DO(pool_read_ns) DO(pool_late_ns) \
 	DO(pool_write_bytes) DO(pool_write_ns) DO(pool_refusals) DO(pool_kills)
 /* clang-format on */
+
+/* A job's file "threads" is an array of these. An unused one has no @thread. */
+struct thread_totals {
+	/* In the first PID namespace; and its process, in its own. */
+	__s32 thread;
+	__s32 process;
+	__u64 remote_accesses;
+	/* What it came to owe, and its waits for the link. */
+	__u64 delay_ns;
+};
 
 /* The rest is what is read from this device. */
 #define HEAT_DEVICE "tieremu-heat"

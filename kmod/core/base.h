@@ -46,4 +46,6 @@ unsigned long tier_pages(const nodemask_t *nodes);
 unsigned long node_usable_pages(int node);
 bool node_is_low(int node);
 
+struct tracepoint *__init tracepoint_named(const char *name);
+
 #endif

@@ -52,6 +52,16 @@ static inline struct mem_cgroup *memcg_of_page(struct page *page)
 #endif
 }
 
+/* With lazy preemption, need_resched() does not tell of most tasks that wait for the CPU. */
+static inline bool cpu_is_wanted(void)
+{
+#ifdef CONFIG_ARCH_HAS_PREEMPT_LAZY
+	if (test_thread_flag(TIF_NEED_RESCHED_LAZY))
+		return true;
+#endif
+	return need_resched();
+}
+
 /* What gives a page its slot in swap, newest name first. Each takes the page or its folio. */
 #define SWAP_ALLOCATION_ENTRIES "folio_alloc_swap", "get_swap_page"
 

@@ -116,6 +116,8 @@ static struct configfs_attribute *job_files[MAX_FILES + 1] __ro_after_init = {
 	&job_attr_cgroup, &job_attr_mode, &job_attr_stats, JOB_SETTINGS(SETTING_FILE)
 };
 
+static struct configfs_bin_attribute *job_binary_files[MAX_FILES + 1] __ro_after_init;
+
 static void release_job(struct config_item *item)
 {
 	job_free(to_job(item));
@@ -127,6 +129,7 @@ static const struct config_item_type job_type = {
 	.ct_owner = THIS_MODULE,
 	.ct_item_ops = &job_operations,
 	.ct_attrs = job_files,
+	.ct_bin_attrs = job_binary_files,
 };
 
 static struct config_item *make_job(struct config_group *group, const char *name)
@@ -165,10 +168,13 @@ static const struct config_item_type jobs_type = {
 
 int __init jobs_group_init(struct config_group *group)
 {
-	int error = 0;
+	int error = 0, binaries = 0;
 
-	for_each_mechanism(ops)
+	for_each_mechanism(ops) {
 		error = error ?: gather_files(job_files, ops->job_files);
+		if (ops->job_binary_file && !WARN_ON(binaries == MAX_FILES))
+			job_binary_files[binaries++] = ops->job_binary_file;
+	}
 	config_group_init_type_name(group, "jobs", &jobs_type);
 	return error;
 }

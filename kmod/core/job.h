@@ -37,6 +37,7 @@
 	DO(interleave_remote, .max = MAX_INTERLEAVE) \
 	DO(extra_latency_ns, .max = MAX_LATENCY_NS) \
 	DO(charge_local, .max = 1) \
+	DO(fine_delay, .max = 1) \
 	DO(wait_percent, .max = MAX_WAIT_PERCENT) \
 	DO(blind_waits_per_s, .max = MAX_BLIND_WAITS_PER_S) \
 	DO(read_percent, .max = 100) \

@@ -14,6 +14,8 @@ struct mechanism_ops {
 	/* Its files in the module's folder, and in each job's. Each is a list of FILES(). */
 	struct configfs_attribute **files;
 	struct configfs_attribute **job_files;
+	/* For what may not fit in a page. */
+	struct configfs_bin_attribute *job_binary_file;
 	/* Each adds lines to a stats file, and returns their length. The second has job_mutex. */
 	int (*show_stats)(char *page);
 	int (*show_job_stats)(struct job *job, char *page);

@@ -6,6 +6,7 @@
  * What a thread owes as it ends goes to the job's next thread on that CPU. So the debts of threads
  * that ran one after another add up, and those of threads that ran side by side still overlap.
  */
+#include <linux/module.h>
 #include <linux/sched/signal.h>
 
 #include "core/trace.h"
@@ -88,6 +89,9 @@ u64 account_charge(struct job *job, struct account *account, struct reading *rea
 	account->quiet_ns = reading->lines < BUSY_LINES ? account->quiet_ns + account->run_ns : 0;
 	account->run_ns = 0;
 
+	WRITE_ONCE(account->totals.remote_accesses,
+		   account->totals.remote_accesses + reading->accesses);
+	WRITE_ONCE(account->totals.delay_ns, account->totals.delay_ns + owed_ns);
 	job_count(job, remote_accesses, reading->accesses);
 	job_count(job, waits, reading->waits);
 	job_count(job, link_bytes, bytes);
@@ -126,8 +130,21 @@ static void inherit(struct job *job, struct account *account)
 	account->overdue = MAX_OVERDUE;
 }
 
+/* 0 for a task that has been reaped. */
+static pid_t own_process_id(struct task_struct *task)
+{
+	struct pid *pid;
+	pid_t id;
+
+	rcu_read_lock();
+	pid = pid_alive(task) ? READ_ONCE(task->signal->pids[PIDTYPE_TGID]) : NULL;
+	id = pid ? pid->numbers[pid->level].nr : 0;
+	rcu_read_unlock();
+	return id;
+}
+
 /* For a task that is getting this CPU. Returns NULL if no account is free. */
-struct account *account_claim(struct job *job, const struct task_struct *task)
+struct account *account_claim(struct job *job, struct task_struct *task)
 {
 	struct slots *accounts = &timing_of(job)->accounts;
 	struct account *account;
@@ -144,6 +161,8 @@ struct account *account_claim(struct job *job, const struct task_struct *task)
 		slot_clear(accounts, slot);
 		account->period_ns = MIN_PERIOD_NS;
 		account->gap_ns = MIN_PERIOD_NS;
+		WRITE_ONCE(account->totals.process, own_process_id(task));
+		WRITE_ONCE(account->totals.thread, task->pid);
 	}
 	/* Neither kind will be in user mode again, to pay. */
 	if (!(task->flags & (PF_EXITING | PF_IO_WORKER)))
@@ -168,4 +187,31 @@ static int show_debt(struct job *job, char *page)
 	return sprintf(page, "debt_ns %llu\n", sum);
 }
 
-MECHANISM(account) = { .show_job_stats = show_debt, .cpu_bytes = sizeof(struct bequest) };
+/* configfs asks for the size first. The table never changes its size once it is there. */
+static ssize_t job_threads_read(struct config_item *item, void *buffer, size_t bytes)
+{
+	const struct slots *accounts = &timing_of(to_job(item))->accounts;
+	struct thread_totals *totals = buffer;
+	size_t count;
+
+	if (mutex_lock_killable(&job_mutex))
+		return -EINTR;
+	count = accounts->records ? 1U << accounts->bits : 0;
+	mutex_unlock(&job_mutex);
+	for (size_t i = 0; i < min(count, bytes / sizeof(*totals)); i++) {
+		struct account *account = container_of(slot_at(accounts, i), struct account, slot);
+
+		totals[i] = (struct thread_totals){
+			.thread = READ_ONCE(account->totals.thread),
+			.process = READ_ONCE(account->totals.process),
+			.remote_accesses = READ_ONCE(account->totals.remote_accesses),
+			.delay_ns = READ_ONCE(account->totals.delay_ns),
+		};
+	}
+	return count * sizeof(*totals);
+}
+CONFIGFS_BIN_ATTR_RO(job_, threads, NULL, 0);
+
+MECHANISM(account) = { .job_binary_file = &job_attr_threads,
+		       .show_job_stats = show_debt,
+		       .cpu_bytes = sizeof(struct bequest) };

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What the injector costs a thread outside its own callbacks, where it cannot read a clock.
- * Measured once, at load, and taken off every debt.
+ * Measured once, at load, and taken off every debt. It also tries whether a thread can be delayed.
  */
+#include <linux/interrupt.h>
 #include <linux/mm.h>
 #include <linux/sort.h>
 #include <linux/vmalloc.h>
@@ -94,6 +95,46 @@ static u64 __init time_reads(const char *pages, bool clear)
 	return start;
 }
 
+static struct tasklet_struct trial_tasklet;
+static struct task_struct *tasklet_host;
+
+static void note_host(struct tasklet_struct *unused)
+{
+	WRITE_ONCE(tasklet_host, current);
+}
+
+static enum hrtimer_restart raise_tasklet(struct hrtimer *unused)
+{
+	tasklet_hi_schedule(&trial_tasklet);
+	WRITE_ONCE(left_ns, 1);
+	return HRTIMER_NORESTART;
+}
+
+/* The switch behind 'threadirqs' is not exported. A busy ksoftirqd may take any one trial. */
+static bool __init tasklets_run_on_tasks(void)
+{
+	tasklet_setup(&trial_tasklet, note_host);
+	hrtimer_setup(&timer, raise_tasklet, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	for (int i = 0; i < TRIALS; i++) {
+		bool ran;
+
+		preempt_disable();
+		WRITE_ONCE(left_ns, 0);
+		WRITE_ONCE(tasklet_host, NULL);
+		hrtimer_start(&timer, MIN_PERIOD_NS, HRTIMER_MODE_REL_PINNED_HARD);
+		while (!READ_ONCE(left_ns))
+			cpu_relax();
+		ran = READ_ONCE(tasklet_host) == current;
+		preempt_enable();
+		hrtimer_cancel(&timer);
+		tasklet_kill(&trial_tasklet);
+		if (ran)
+			return true;
+		cond_resched();
+	}
+	return false;
+}
+
 static int __init cost_measure(void)
 {
 	static u64 first[TRIALS] __initdata, second[TRIALS] __initdata;
@@ -123,6 +164,7 @@ static int __init cost_measure(void)
 	hrtimer_cancel(&timer);
 	vfree(pages);
 	costs.tick_ns = median(first) + median(second);
+	costs.softirqs_are_threaded = !tasklets_run_on_tasks();
 	return 0;
 }
 

@@ -3,15 +3,16 @@
  * The delay of a job's threads, and the sensors that it rests on.
  *
  * The hooks are the probes of sched_switch (under the run queue's lock) and of cgroup_attach_task,
- * the tick (a hard interrupt), the notifier of a return to user mode (a task, interrupts off), and
- * the tasklet that pays. None sleeps, allocates or takes a mutex. The probe of sched_switch must
- * also wake nothing, so it queues no work. It may fire a tracepoint, whose consumers defer their
- * wake-ups as those of sched_switch do. At unload it remains to wait for the last of each.
+ * the tick (a hard interrupt), the notifier of a return to user mode (a task, interrupts off), the
+ * probe of sys_enter (a task), and the tasklet that pays. None sleeps, allocates or takes a mutex.
+ * The probe of sched_switch must also wake nothing, so it queues no work. It may fire a tracepoint,
+ * whose consumers defer their wake-ups as those of sched_switch do. At unload it remains to wait
+ * for the last of each.
  *
- * The injector's per-CPU state is touched only by its own CPU, with interrupts off; the tasklet
- * alone uses it with them on. It points to a timed job outside RCU, until inject_resync(). The
- * timer and the tasklet of a CPU that went offline may run on another, and then do nothing. A
- * CPU's list of return notifiers has no lock, so no interrupt changes it.
+ * The injector's per-CPU state is touched only by its own CPU, with interrupts off; a spin
+ * alone uses it with them on, and cannot be preempted. It points to a timed job outside RCU, until
+ * inject_resync(). The timer and the tasklet of a CPU that went offline may run on another, and
+ * then do nothing. A CPU's list of return notifiers has no lock, so no interrupt changes it.
  *
  * Accounts and samplers are slots: whoever holds a slot's busy flag owns it, and nobody waits for
  * one. Their tables are made under job_mutex, and freed with the job. They hold numbers and user
@@ -34,6 +35,8 @@
 struct account {
 	struct slot slot;
 	s64 debt_ns;
+	/* Anyone may read these at any time. */
+	struct thread_totals totals;
 	/* All its run time; what the sensor has not looked at, and how much to gather until it
 	 * does. */
 	u64 clock_ns;
@@ -102,6 +105,8 @@ struct sensor_ops {
 	/* It is in user mode at @ip. Covers its account's run_ns, or returns false. */
 	bool (*sense)(struct job *job, struct account *account, u64 now, unsigned long ip,
 		      struct reading *reading);
+	/* Its remote accesses since then, at little cost. A fine delay needs this. */
+	u64 (*peek)(struct job *job, struct account *account);
 };
 
 extern struct sensor_ops pagetable_sensor;
@@ -149,7 +154,7 @@ static inline u64 job_native_ns(const struct job *job)
 				      : READ_ONCE(tiers.native_latency_ns);
 }
 
-struct account *account_claim(struct job *job, const struct task_struct *task);
+struct account *account_claim(struct job *job, struct task_struct *task);
 void account_add_run(struct account *account, u64 ns);
 u64 account_charge(struct job *job, struct account *account, struct reading *reading, u64 now);
 void account_settle(struct job *job, struct account *account, u64 owed_ns, u64 paid_ns);
@@ -159,6 +164,7 @@ int inject_get(void);
 void inject_put(void);
 void inject_resync(void);
 void inject_resumed(void);
+void inject_syscall(void);
 void resume_watch(bool wanted);
 void resume_unwatch_all(void);
 
@@ -167,6 +173,8 @@ struct costs {
 	u64 tick_ns;
 	/* The first access to a page whose accessed bit was cleared. */
 	u64 refill_ns;
+	/* Tasklets run in ksoftirqd, and never on top of the task that was interrupted. */
+	bool softirqs_are_threaded;
 };
 
 extern struct costs costs;

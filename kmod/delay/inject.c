@@ -10,6 +10,8 @@
  * exact. Nothing cancels the timer: a tick that finds no such thread is the last.
  *
  * A tick that finds the thread in the kernel is made up for as it returns to user mode.
+ *
+ * With a fine delay, a thread is also sensed at each system call, and spins there itself.
  */
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
@@ -27,6 +29,9 @@
 #define TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
 /* Less than this is not worth a tasklet, and waits for the next tick. */
 #define MIN_PIECE_NS 2000
+/* The same for a system call, where it takes no interrupt. */
+#define MIN_FINE_PIECE_NS 500
+#define MAX_FINE_PIECE_NS (4 * MAX_PIECE_NS)
 /* For so long after it had traffic, a thread is sensed at the shortest period. */
 #define BUSY_NS (16 * MIN_PERIOD_NS)
 
@@ -34,6 +39,7 @@ struct injector {
 	struct hrtimer timer;
 	struct tasklet_struct tasklet;
 	struct irq_work kick;
+	struct irq_work mark;
 	/* The running thread's job, if it is timed; and its account, unless none was free. */
 	struct job *job;
 	struct account *account;
@@ -139,6 +145,8 @@ static void leave(struct injector *cpu)
 	if (!cpu->job)
 		return;
 	count_run_time(cpu, ktime_get_ns());
+	if (!task_is_running(current))
+		job_count(cpu->job, sleeps, 1);
 	if (account) {
 		close_reading(cpu);
 		if (current->flags & PF_EXITING)
@@ -315,7 +323,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		return HRTIMER_NORESTART;
 
 	if (cpu->pay_until_ns && !user && now < cpu->pay_until_ns + MIN_PERIOD_NS) {
-		arm(cpu, now + MIN_GAP_NS);
+		arm(cpu, max(now, cpu->pay_until_ns) + MIN_GAP_NS);
 		return HRTIMER_NORESTART;
 	}
 	/* A tasklet that has not run by now was put off, and must not spin late. */
@@ -366,6 +374,7 @@ static void count_spin(struct injector *cpu, u64 spun)
 	account_settle(cpu->job, cpu->account, 0, paid);
 	job_count(cpu->job, delay_ns, paid);
 	job_count(cpu->job, link_wait_ns, spun - paid);
+	WRITE_ONCE(cpu->account->totals.delay_ns, cpu->account->totals.delay_ns + spun - paid);
 	link_note_stall(spun - paid);
 	trace_tieremu_delay(cpu->job, paid, spun - paid, cpu->account->debt_ns);
 }
@@ -373,26 +382,15 @@ static void count_spin(struct injector *cpu, u64 spun)
 /* The spin holds nothing up: it ends for another task, a signal, or any other softirq. */
 static bool may_spin(const struct injector *cpu)
 {
-	return ktime_get_ns() < READ_ONCE(cpu->pay_until_ns) && !need_resched() &&
+	return ktime_get_ns() < READ_ONCE(cpu->pay_until_ns) && !cpu_is_wanted() &&
 	       !task_sigpending(current) && !local_softirq_pending();
 }
 
 /* A context switch or the end of the job clears pay_until_ns, so no other task pays. */
-static void pay(struct tasklet_struct *tasklet)
+static void spin(struct injector *cpu)
 {
-	struct injector *cpu = this_cpu_ptr(&injectors);
 	u64 now;
 
-	if (tasklet != &cpu->tasklet)
-		return;
-	/*
-	 * Softirqs that were raised along with this one come after it, and are no longer pending.
-	 */
-	if (!cpu->others_have_run) {
-		cpu->others_have_run = true;
-		tasklet_hi_schedule(tasklet);
-		return;
-	}
 	while (may_spin(cpu))
 		cpu_relax();
 
@@ -406,6 +404,88 @@ static void pay(struct tasklet_struct *tasklet)
 		cpu->pay_until_ns = 0;
 	}
 	local_irq_enable();
+}
+
+static void marked(struct irq_work *work)
+{
+}
+
+/*
+ * A kernel that times interrupts takes a softirq's time from the task, whose delay would then use
+ * none of its share of the CPU. It books time at each interrupt, by the context that this finds. So
+ * the spin counts as a section with softirqs off, and ends with an interrupt.
+ */
+static void spin_as_task(struct injector *cpu)
+{
+	preempt_count_add(SOFTIRQ_DISABLE_OFFSET - SOFTIRQ_OFFSET);
+	spin(cpu);
+	irq_work_queue(&cpu->mark);
+	while (irq_work_is_busy(&cpu->mark))
+		cpu_relax();
+	preempt_count_sub(SOFTIRQ_DISABLE_OFFSET - SOFTIRQ_OFFSET);
+}
+
+static void pay(struct tasklet_struct *tasklet)
+{
+	struct injector *cpu = this_cpu_ptr(&injectors);
+
+	if (tasklet != &cpu->tasklet)
+		return;
+	/*
+	 * Softirqs that were raised along with this one come after it, and are no longer pending.
+	 */
+	if (!cpu->others_have_run) {
+		cpu->others_have_run = true;
+		tasklet_hi_schedule(tasklet);
+	} else if (IS_ENABLED(CONFIG_IRQ_TIME_ACCOUNTING) && READ_ONCE(cpu->pay_until_ns)) {
+		spin_as_task(cpu);
+	} else {
+		spin(cpu);
+	}
+}
+
+/* Returns whether the thread is to spin. Most calls of a thread that owes nothing end at peek(). */
+static bool sense_at_syscall(struct injector *cpu)
+{
+	struct job *job = cpu->job;
+	struct account *account = cpu->account;
+	const struct sensor_ops *sensor = timing_of(job)->sensor;
+	struct reading reading = { .remote_share = READ_ONCE(job->remote_share) };
+	u64 likely_ns = sensor->peek(job, account) * READ_ONCE(job->settings.extra_latency_ns);
+	u64 owed = 0, now;
+
+	if (max(account->debt_ns, 0LL) + likely_ns < MIN_FINE_PIECE_NS)
+		return false;
+	count_run_time(cpu, ktime_get_ns());
+	if (likely_ns && sensor->sense(job, account, cpu->since_ns, 0, &reading))
+		owed = account_charge(job, account, &reading, cpu->since_ns);
+	now = ktime_get_ns();
+	count_overhead(cpu, owed, now - cpu->since_ns);
+	cpu->since_ns = now;
+	if (account->debt_ns <= 0)
+		return false;
+	cpu->waits_for_link = false;
+	WRITE_ONCE(cpu->pay_until_ns, now + min(account->debt_ns, MAX_FINE_PIECE_NS));
+	return true;
+}
+
+/* The current task is entering a system call, which may send a reply. It holds nothing. */
+void inject_syscall(void)
+{
+	struct injector *cpu;
+	bool pays;
+
+	if (likely(!this_cpu_read(injectors.account)))
+		return;
+	preempt_disable();
+	cpu = this_cpu_ptr(&injectors);
+	local_irq_disable();
+	pays = cpu->account && READ_ONCE(cpu->job->settings.fine_delay) && !cpu->pay_until_ns &&
+	       sense_at_syscall(cpu);
+	local_irq_enable();
+	if (pays)
+		spin(cpu);
+	preempt_enable();
 }
 
 /* The hooks are armed only while a job is timed. Call both under job_mutex. */
@@ -436,14 +516,6 @@ void inject_put(void)
 	tracepoint_probe_unregister(switch_point, switched, NULL);
 }
 
-static void __init find_tracepoint(struct tracepoint *point, void *unused)
-{
-	if (!strcmp(point->name, "sched_switch"))
-		switch_point = point;
-	else if (!strcmp(point->name, "cgroup_attach_task"))
-		attach_point = point;
-}
-
 static int __init inject_init(void)
 {
 	int i;
@@ -451,7 +523,8 @@ static int __init inject_init(void)
 	/* Neither tracepoint is exported, and a probe that is registered by name has no type. */
 	check_trace_callback_type_sched_switch(switched);
 	check_trace_callback_type_cgroup_attach_task(attached);
-	for_each_kernel_tracepoint(find_tracepoint, NULL);
+	switch_point = tracepoint_named("sched_switch");
+	attach_point = tracepoint_named("cgroup_attach_task");
 	if (!switch_point || !attach_point) {
 		pr_err("this kernel lacks the sched_switch or cgroup_attach_task tracepoint\n");
 		return -EOPNOTSUPP;
@@ -462,6 +535,7 @@ static int __init inject_init(void)
 		hrtimer_setup(&cpu->timer, tick, CLOCK_MONOTONIC, TIMER_MODE);
 		tasklet_setup(&cpu->tasklet, pay);
 		init_irq_work(&cpu->kick, kicked);
+		init_irq_work(&cpu->mark, marked);
 	}
 	return 0;
 }

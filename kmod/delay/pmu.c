@@ -192,7 +192,7 @@ static int start_counters(unsigned int cpu)
 			pr_notice_ratelimited("no %s counter on CPU %u (error %ld)\n",
 					      role_names[role], cpu, PTR_ERR(event));
 		else
-			/* Pairs with the READ_ONCE() in pmu_collect(). */
+			/* Pairs with the READ_ONCE() in counting_event(). */
 			smp_store_release(&per_cpu(cpu_counters, cpu).events[role], event);
 	}
 	return 0;
@@ -261,9 +261,20 @@ static void release_counters(struct job *job)
 	memset(state, 0, sizeof(*state));
 }
 
+/* NULL for a pinned event that found no counter: it is inactive, and that is not a zero. */
+static struct perf_event *counting_event(const struct counters *counters, int role)
+{
+	struct perf_event *event = READ_ONCE(counters->events[role]);
+
+	return event && event->state == PERF_EVENT_STATE_ACTIVE &&
+			       event->oncpu == smp_processor_id()
+		       ? event
+		       : NULL;
+}
+
 /*
  * Adds what this CPU has counted since the last call to @counts, or drops it if that is NULL. Call
- * with interrupts off. A pinned event that found no counter is inactive, and that is not a zero.
+ * with interrupts off.
  */
 static void pmu_collect(struct pmu_counts *counts, u64 now)
 {
@@ -272,11 +283,10 @@ static void pmu_collect(struct pmu_counts *counts, u64 now)
 	int role;
 
 	for_each_set_bit(role, &roles, NR_PMU_ROLES) {
-		struct perf_event *event = READ_ONCE(counters->events[role]);
+		struct perf_event *event = counting_event(counters, role);
 		u64 value;
 
-		if (!event || event->state != PERF_EVENT_STATE_ACTIVE ||
-		    event->oncpu != smp_processor_id()) {
+		if (!event) {
 			active = false;
 			continue;
 		}
@@ -369,6 +379,21 @@ static bool sense(struct job *job, struct account *account, u64 now, unsigned lo
 	return use_counts(job, counts, account->run_ns, reading);
 }
 
+/* Reads one counter. With none, the ticks' stand-in is left to charge the thread. */
+static u64 peek(struct job *job, struct account *account)
+{
+	const struct pmu_counts *counts = thread_state(account, &pmu_sensor);
+	struct counters *counters = this_cpu_ptr(&cpu_counters);
+	int role = roles & PMU_ROLE(LINES) ? PMU_LINES : PMU_REMOTE;
+	struct perf_event *event = counting_event(counters, role);
+
+	if (!event || !counters->active || counts->broken)
+		return 0;
+	event->pmu->read(event);
+	return min(counts->events[role] + (local64_read(&event->count) - counters->values[role]),
+		   FORMULA_MAX_COUNT);
+}
+
 static struct sensor_ops pmu_sensor __ro_after_init = {
 	.name = "pmu",
 	.stand_in = &pagetable_sensor,
@@ -380,6 +405,7 @@ static struct sensor_ops pmu_sensor __ro_after_init = {
 	.enter = enter,
 	.leave = leave,
 	.sense = sense,
+	.peek = peek,
 };
 
 static int __init pmu_init(void)

@@ -128,10 +128,21 @@ static bool needs_timing(const struct job *job, const struct job_settings *setti
 	return settings->extra_latency_ns || timing_of(job)->observer || link_is_on();
 }
 
+static int check_softirqs(void)
+{
+	if (costs.softirqs_are_threaded)
+		return refuse(
+			EOPNOTSUPP,
+			"this kernel runs softirqs in threads, so no task can be delayed; boot without threadirqs\n");
+	return 0;
+}
+
 static int prepare(struct job *job, struct job_settings *next)
 {
 	int error = call_mechanism(timing_of(job)->sensor, check, next);
 
+	if (!error && next->extra_latency_ns)
+		error = check_softirqs();
 	return !error && job->cgroup && needs_timing(job, next) ? start_timing(job, next) : error;
 }
 
@@ -160,7 +171,7 @@ int timing_observe(struct job *job, observer_t observer)
 static int set_link(u64 bytes_per_s)
 {
 	struct job *job;
-	int error = 0;
+	int error = bytes_per_s == NO_LIMIT ? 0 : check_softirqs();
 
 	mutex_lock(&job_mutex);
 	list_for_each_entry(job, &running_jobs, list)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A job's pages in each tier, from the sizes of its LRU lists. Those lag by one batch a CPU, where
- * the cgroup's statistics lag by seconds. Mapped files and hugetlbfs are as userspace last told.
+ * the cgroup's statistics lag by seconds. Mapped files, hugetlbfs and inherited pages are as
+ * userspace last told.
  */
 #include "placement/placement.h"
 
@@ -40,6 +41,9 @@ struct tally {
 	atomic_long_t peak_file_remote;
 	atomic_long_t peak_with_files;
 	struct mapped mapped;
+	/* Anonymous and shared pages that its processes brought along, charged to other cgroups. */
+	unsigned long inherited_local;
+	unsigned long inherited_remote;
 	/* Time, weighed by the share of its pages that strayed; and up to when that is summed. */
 	u64 stray_ns;
 	u64 stray_until_ns;
@@ -126,8 +130,9 @@ static void add_mapped(const struct job *job, struct usage *usage)
 {
 	const struct mapped *mapped = &tally_of(job)->mapped;
 
-	usage->local += READ_ONCE(mapped->huge_local);
-	usage->remote += READ_ONCE(mapped->huge_remote);
+	usage->local += READ_ONCE(mapped->huge_local) + READ_ONCE(tally_of(job)->inherited_local);
+	usage->remote +=
+		READ_ONCE(mapped->huge_remote) + READ_ONCE(tally_of(job)->inherited_remote);
 	usage->file_local = READ_ONCE(mapped->file_local);
 	usage->file_remote = READ_ONCE(mapped->file_remote);
 	/* Where page cache is counted, the files that the job was first to read are in that. */
@@ -294,6 +299,56 @@ static ssize_t job_mapped_bytes_store(struct config_item *item, const char *text
 }
 CONFIGFS_ATTR(job_, mapped_bytes);
 
+static ssize_t job_inherited_bytes_show(struct config_item *item, char *page)
+{
+	const struct tally *tally = tally_of(to_job(item));
+
+	return sprintf(page, "%lu %lu\n", READ_ONCE(tally->inherited_local) << PAGE_SHIFT,
+		       READ_ONCE(tally->inherited_remote) << PAGE_SHIFT);
+}
+
+static ssize_t job_inherited_bytes_store(struct config_item *item, const char *text, size_t count)
+{
+	struct job *job = to_job(item);
+	struct tally *tally = tally_of(job);
+	unsigned long local, remote;
+	char more;
+
+	if (sscanf(text, "%17lu %17lu %c", &local, &remote, &more) != 2)
+		return refuse(EINVAL, "inherited_bytes takes two sizes in bytes\n");
+	mutex_lock(&job_mutex);
+	/* In this order, no count takes a page that has moved for two. */
+	WRITE_ONCE(tally->inherited_local, min(tally->inherited_local, PFN_DOWN(local)));
+	WRITE_ONCE(tally->inherited_remote, PFN_DOWN(remote));
+	WRITE_ONCE(tally->inherited_local, PFN_DOWN(local));
+	if (job->cgroup)
+		usage_recount(&tally->recount);
+	WRITE_ONCE(job->generation, job->generation + 1);
+	mutex_unlock(&job_mutex);
+	return count;
+}
+CONFIGFS_ATTR(job_, inherited_bytes);
+
+/* For a job that began above its cap. The next count raises them again. */
+static ssize_t job_reset_peaks_store(struct config_item *item, const char *text, size_t count)
+{
+	struct job *job = to_job(item);
+	struct tally *tally = tally_of(job);
+
+	if (!sysfs_streq(text, "1"))
+		return refuse(EINVAL, "reset_peaks takes 1\n");
+	mutex_lock(&job_mutex);
+	atomic_long_set(&job->peak_local, 0);
+	atomic_long_set(&job->peak_remote, 0);
+	atomic_long_set(&tally->peak_total, 0);
+	atomic_long_set(&tally->peak_file_local, 0);
+	atomic_long_set(&tally->peak_file_remote, 0);
+	atomic_long_set(&tally->peak_with_files, 0);
+	mutex_unlock(&job_mutex);
+	return count;
+}
+CONFIGFS_ATTR_WO(job_, reset_peaks);
+
 static int show_pages(char *page, const char *name, unsigned long pages)
 {
 	return sprintf(page, "%s %lu\n", name, pages << PAGE_SHIFT);
@@ -336,7 +391,8 @@ static void stop_counting(struct job *job)
 }
 
 MECHANISM(usage) = {
-	.job_files = FILES(&job_attr_mapped_bytes),
+	.job_files = FILES(&job_attr_mapped_bytes, &job_attr_inherited_bytes,
+			   &job_attr_reset_peaks),
 	.show_job_stats = show_usage,
 	.job_bytes = sizeof(struct tally),
 	.start = start_counting,
