@@ -52,7 +52,8 @@ else
 	@echo "To load it here, install linux-headers-$(RELEASE). The guest does not need them."
 endif
 
-test-programs: userspace server server-pcm $(TEST_TOOLS) $(MPI_TOOLS) $(UNIT_TESTS)
+test-programs: userspace server server-pcm $(TEST_TOOLS) $(MPI_TOOLS) $(UNIT_TESTS) \
+	$(BUILD)/tests/bin/containers
 
 demo:
 	scripts/deps demo
@@ -72,6 +73,7 @@ test: test-ready
 
 test-long: test-ready
 	scripts/deps test-long
+	$(MAKE) $(BUILD)/tests/java/Tables.class
 	tests/run long
 
 lint:
@@ -147,6 +149,11 @@ $(BUILD)/bin/tieremu-%: $(BUILD)/obj/userspace/workloads/%.o $(LIBRARY)
 	$(call link)
 $(BUILD)/tests/bin/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARY)
 	$(call link)
+$(BUILD)/tests/bin/containers: tests/objects/containers.cpp
+	@mkdir -p $(@D)
+	$(CXX) -O2 -g -Wall -Wextra -Werror -o $@ $<
+$(BUILD)/tests/java/Tables.class: tests/objects/Tables.java
+	javac --release 17 -Xlint:all -Werror -d $(@D) $<
 $(MPI_TOOLS): $(BUILD)/tests/bin/ranks.%: tests/mpi/ranks.c
 	@mkdir -p $(@D)
 	mpicc.$* $(BASE_FLAGS) $(CFLAGS) -o $@ $<

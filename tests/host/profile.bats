@@ -186,6 +186,52 @@ warns() {
 	has '.objects[0] | (.site | test("^bare\\+0x")) and .line == null'
 }
 
+@test "stripped code is not named after the exported function before it" {
+	cat >hidden.c <<-'TEXT'
+		#include <stdlib.h>
+		void *exported(void) { return malloc(2 << 20); }
+		static void *unnamed(void) { return malloc(3 << 20); }
+		int main(void) { return !exported() || !unnamed(); }
+	TEXT
+	cc -O0 -s -rdynamic -o hidden hidden.c
+	profile -- ./hidden
+	has '.objects | map([.function, (.site | sub("0x.*"; ""))]) == [[null, "hidden+"], ["exported", "exported"]]'
+}
+
+@test "NumPy's arrays are named by their lines, and --place takes those with no look-up" {
+	profile --place remote:arrays.py:9 -- /usr/bin/python3 "$ROOT/tests/objects/arrays.py" 1 >said
+	[[ $(<said) == 50001.0 ]]
+	has "[.objects[] | select(.site | test(\"^arrays\")) | [.site, .size_bytes / $MIB]] ==
+		[[\"arrays.py:8\", 48], [\"arrays.py:9\", 16], [\"arrays.py:10\", 2]]"
+	has '.place_lookup_s == 0 and all(.warnings[]; test("no object") | not)'
+}
+
+@test "threads that make arrays at once, with and without the interpreter's lock, each keep their line" {
+	cat >threads.py <<-'TEXT'
+		import threading, numpy
+		def clear():
+		    for _ in range(300): numpy.zeros(1 << 18)
+		def order():
+		    for _ in range(30): numpy.arange(1 << 19)[::-1].argsort(kind="stable")
+		threads = [threading.Thread(target=work) for work in (clear, order, clear)]
+		for thread in threads: thread.start()
+		for thread in threads: thread.join()
+	TEXT
+	profile -- timeout 60 /usr/bin/python3 threads.py
+	has '[.objects[] | select(.site == "threads.py:3").allocations] == [600] and
+		([.objects[] | select(.site == "threads.py:5").allocations] | add >= 60)'
+}
+
+@test "a container is named by its owner, whatever the compiler kept" {
+	for flags in '-O0 -g' '-O2 -g' -O0 -O2; do
+		rm -rf out
+		# shellcheck disable=SC2086
+		c++ $flags -o containers "$ROOT/tests/objects/containers.cpp"
+		profile -- ./containers 1
+		has '.objects | map(.function) == ["Archive::load()", "Index::build()"]'
+	done
+}
+
 @test "files that cannot be written get a warning, and the program runs to its end" {
 	run -7 bash -c 'ulimit -f 0; tieremu profile --out out -- sh -c "acts start=a stop; echo ran; exit 7"'
 	[[ $output == *ran*'warning: cannot write'*'make room'* ]]

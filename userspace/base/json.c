@@ -63,6 +63,11 @@ void json_put_null(json_object *object, const char *key)
 	put(object, key, NULL);
 }
 
+void json_copy(json_object *object, json_object *from, const char *key)
+{
+	json_object_object_add(object, key, json_object_get(json_get(from, key)));
+}
+
 void json_put_idset(json_object *object, const char *key, const struct idset *set)
 {
 	json_object *array = json_put_array(object, key);

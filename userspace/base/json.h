@@ -23,6 +23,8 @@ void json_put_text(json_object *object, const char *key, const char *text);
 void json_put_u64_if(json_object *object, const char *key, bool known, uint64_t value);
 void json_put_bool_if(json_object *object, const char *key, bool known, bool value);
 void json_put_null(json_object *object, const char *key);
+/* The member @key of @from, which both then own. */
+void json_copy(json_object *object, json_object *from, const char *key);
 /* As an array of numbers. */
 void json_put_idset(json_object *object, const char *key, const struct idset *set);
 /* These return the new member, which @object owns. */

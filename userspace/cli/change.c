@@ -6,28 +6,25 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "job/describe.h"
-#include "machine/shrink.h"
 
-int finish_change(const char *name, json_object *json)
+int finish_change(const char *name, const struct shrinkage *shrinkage, json_object *json)
 {
 	struct job_view view = { .live = true };
-	struct shrinkage shrinkage;
 
-	if (job_shrink(name, &shrinkage) || job_read_limits(name, &view.limits) ||
-	    job_read_stats(name, &view.stats)) {
+	if (job_read_limits(name, &view.limits) || job_read_stats(name, &view.stats)) {
 		json_object_put(json);
 		return report_error(EXIT_FAILURE);
 	}
 	view.sensor = job_sensor(name);
 	view.highest_cap_bytes = view.limits.local_bytes;
-	if (shrinkage.excess_bytes > CAP_SLACK_BYTES)
+	if (shrinkage->excess_bytes > CAP_SLACK_BYTES)
 		warning("%s above the cap could not be moved: it is pinned, or no process of the job maps it",
-			size_text(shrinkage.excess_bytes).s);
+			size_text(shrinkage->excess_bytes).s);
 
 	if (json) {
 		json_put_text(json, "name", name);
-		json_put_u64(json, "moved_bytes", shrinkage.moved_bytes);
-		json_put_u64(json, "excess_bytes", shrinkage.excess_bytes);
+		json_put_u64(json, "moved_bytes", shrinkage->moved_bytes);
+		json_put_u64(json, "excess_bytes", shrinkage->excess_bytes);
 		limits_to_json(&view.limits, json_put_object(json, "settings"));
 		job_to_json(&view, json);
 		json_print_and_free(json);
@@ -35,7 +32,7 @@ int finish_change(const char *name, json_object *json)
 	}
 	printf("job %s\n", name);
 	print_job(stdout, &view);
-	if (shrinkage.moved_bytes)
-		printf("Moved %s to the remote tier.\n", size_text(shrinkage.moved_bytes).s);
+	if (shrinkage->moved_bytes)
+		printf("Moved %s to the remote tier.\n", size_text(shrinkage->moved_bytes).s);
 	return EXIT_SUCCESS;
 }

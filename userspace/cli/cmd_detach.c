@@ -19,7 +19,7 @@ static int detach(const char *name)
 		return -1;
 	if (lease_is_held(&lease))
 		return fail(
-			"'%s' belongs to a 'tieremu run', and ends with it; lift its limits with 'tieremu set'",
+			"'%s' belongs to a tieremu that is recording it, and ends with that; lift its limits with 'tieremu set'",
 			name);
 	return lease_end(&lease, false);
 }

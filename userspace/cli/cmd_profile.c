@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 
-#include "cli/run_flags.h"
+#include "cli/run_attach.h"
 #include "cli/verbs.h"
 #include "job/program.h"
 #include "recorders/profile/profile.h"
@@ -48,6 +48,18 @@ static int run_passes(struct run *run)
 	return run_report(run, status);
 }
 
+static int choose_target(struct run *run, struct run_flags *flags, char **command)
+{
+	run->command = command;
+	if (!asks_to_attach(flags))
+		return run->duration_ns
+			       ? fail("--duration goes with --pid or --cgroup; leave it out")
+			       : 0;
+	if (command[0])
+		return fail("give either a command, or what to attach");
+	return attach_check(run, flags) ?: attach_name_command(run, flags);
+}
+
 int cmd_profile(int argc, char **argv)
 {
 	struct run run = NEW_RUN;
@@ -60,11 +72,12 @@ int cmd_profile(int argc, char **argv)
 		FLAG("events", "FILE", flag_text, &events,
 		     "the events to count (default: this CPU's)"),
 		OK_STATUS_FLAG(&run),
+		ATTACH_FLAGS(&run, &given),
 		RUN_FLAGS(&run, &given),
 		{ 0 },
 	};
 	const struct usage usage = {
-		"tieremu profile", "[FLAGS] --out DIR -- CMD...",
+		"tieremu profile", "[FLAGS] --out DIR (-- CMD... | --pid PID | --cgroup PATH)",
 		"Runs CMD as 'run' does, and says where its memory and its accesses go: in all, for\n"
 		"each phase, and for each large object. With no module or no root, it gives what it\n"
 		"can. prefetch and camat may run CMD again, and say so first.",
@@ -72,12 +85,12 @@ int cmd_profile(int argc, char **argv)
 	};
 	int first = parse_flags(&usage, argc, argv), status;
 
-	if (first < 0)
+	if (first < 0 || choose_target(&run, &given, argv + first))
 		return report_error(EXIT_RUN_FAILED);
 	run.profile = profile_new(parts, events);
 	if (given.dry_run)
-		status = run_dry(&run, &given, argv + first);
-	else if (run_prepare(&run, &given, argv + first) || profile_plan(run.profile, &run))
+		status = run_dry(&run, &given, run.command);
+	else if (run_prepare(&run, &given, run.command) || profile_plan(run.profile, &run))
 		status = report_error(EXIT_RUN_FAILED);
 	else
 		status = run_measure_footprint(&run, &given) ?: run_passes(&run);

@@ -10,6 +10,7 @@
 #include "machine/lease.h"
 #include "machine/process.h"
 #include "machine/shares.h"
+#include "mapped/inherited.h"
 
 /* A running job cannot change its sensor. */
 static int check_sensor(const char *name, const struct link_model *link)
@@ -22,7 +23,8 @@ static int check_sensor(const char *name, const struct link_model *link)
 		name);
 }
 
-static int change_job(const char *name, const struct limit_flags *asked, const struct idset *cpus)
+static int change_job(const char *name, const struct limit_flags *asked, const struct idset *cpus,
+		      struct shrinkage *shrinkage)
 {
 	bool new_paged_cap = asked->paged && asked->local.given;
 	struct link_model link;
@@ -62,13 +64,14 @@ static int change_job(const char *name, const struct limit_flags *asked, const s
 	    (new_paged_cap && job_write_paged_cap(cgroup.s, &limits)))
 		return -1;
 	state_unlock();
-	return 0;
+	return inherited_shrink(&lease, shrinkage);
 }
 
 int cmd_set(int argc, char **argv)
 {
 	struct limit_flags asked = { 0 };
 	struct idset cpus = { 0 };
+	struct shrinkage shrinkage;
 	bool as_json = false;
 	const struct flag flags[] = {
 		LIMIT_FLAGS(&asked, "SIZE|DIR"),
@@ -95,7 +98,7 @@ int cmd_set(int argc, char **argv)
 	asked.paged = job_is_paged(argv[first]);
 	if (job_check_name(argv[first]) || limits_check(&asked, UINT64_MAX, false))
 		return report_error(EXIT_USAGE);
-	if (need_root("set") || change_job(argv[first], &asked, &cpus))
+	if (need_root("set") || change_job(argv[first], &asked, &cpus, &shrinkage))
 		return report_error(EXIT_FAILURE);
-	return finish_change(argv[first], as_json ? json_object_new_object() : NULL);
+	return finish_change(argv[first], &shrinkage, as_json ? json_object_new_object() : NULL);
 }

@@ -7,6 +7,7 @@
 	DO(interference) \
 	DO(link) \
 	DO(policy) \
+	DO(ranks) \
 	DO(profile)
 /* clang-format on */
 

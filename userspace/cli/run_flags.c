@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "cli/run_flags.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "cli/run_attach.h"
 #include "cli/run_policy.h"
 #include "cli/run_step.h"
 #include "config/cpu_model.h"
@@ -104,9 +106,11 @@ static int choose_cpus(struct run *run, const struct run_flags *flags)
 {
 	const struct tiers *tiers = &run->tiers;
 	struct job_request *request = &run->request;
-	struct idset offered = step_cpus(run);
-	struct idset spare = idset_minus(&offered, &request->cpus);
+	struct idset offered = step_cpus(run), spare;
 
+	if (request->attaches && attach_cpus(run, &offered))
+		return -1;
+	spare = idset_minus(&offered, &request->cpus);
 	if (check_local_cpus("--cpus", &request->cpus, tiers) ||
 	    check_local_cpus("--injector-cpus", &request->injector_cpus, tiers))
 		return -1;
@@ -167,7 +171,7 @@ static int calibrate(struct run *run, const struct run_flags *flags)
 {
 	struct delay_calibration *calibration = &run->calibration;
 	struct job_request *request = &run->request;
-	bool any_host = in_step(run) || (flags->dry_run && run->rank.count);
+	bool any_host = in_step(run) || run->rank.count > 1 || (flags->dry_run && run->rank.count);
 	enum sensor sensor;
 
 	if (delay_calibration_load(run->calibration_folder, run->command, &run->tiers, any_host,
@@ -223,6 +227,17 @@ static int choose_pages(struct run *run, const struct run_flags *flags)
 	return 0;
 }
 
+int apply_fine_delay(const struct run_flags *flags, enum sensor sensor, struct limits *limits)
+{
+	if (flags->fine_delay && flags->limits.paged)
+		return fail("a paged job waits in each fault already; leave out --fine-delay");
+	if (flags->fine_delay && sensor != SENSOR_PMU)
+		return fail(
+			"--fine-delay needs counters, and this job would be sensed by page tables; add --sensor pmu if 'tieremu doctor' finds any, or leave it out");
+	limits->fine_delay = flags->fine_delay;
+	return 0;
+}
+
 static int prepare(struct run *run, const struct run_flags *flags)
 {
 	struct job_request *request = &run->request;
@@ -236,6 +251,8 @@ static int prepare(struct run *run, const struct run_flags *flags)
 			"this shell is in the job '%s', and jobs cannot nest; use another, or detach it",
 			outer.s);
 	name = flags->name ? path("%s", flags->name) : path("run-%d", getpid());
+	if (flags->name && run->rank.count > 1 && !in_step(run))
+		name = path("%s-%" PRIu64, name.s, run->rank.number);
 	if (in_step(run))
 		name = path("%s-%s", run->step.name, name.s);
 	if (job_check_name(name.s))
@@ -257,7 +274,7 @@ static int prepare(struct run *run, const struct run_flags *flags)
 			run->profile ? SENSOR_PAGETABLE : sensor_for_link(&request->link_model);
 	if (run->calibration_folder ? calibrate(run, flags) : choose_sensor(request, flags, false))
 		return -1;
-	return choose_pages(run, flags) ?: policy_resolve(run, flags);
+	return apply_fine_delay(flags, request->sensor, &request->limits) ?: (request->attaches ? 0 : choose_pages(run, flags)) ?: policy_resolve(run, flags);
 }
 
 static bool asks_for_job(const struct run *run, const struct run_flags *flags)
@@ -265,11 +282,11 @@ static bool asks_for_job(const struct run *run, const struct run_flags *flags)
 	const struct limit_flags *limits = &flags->limits;
 	const struct job_request *request = &run->request;
 
-	return limits->local.given || limits->latency.given || limits->paged ||
-	       limits->link.tier.file.s[0] || limits->link.model.bytes_per_s ||
-	       limits->footprint.measure || request->limits.interleave_remote ||
-	       run->policy != POLICY_FIRST_TOUCH || !isnan(request->loi) ||
-	       run->calibration_folder || flags->sensor != SENSOR_AUTO ||
+	return request->attaches || flags->fine_delay || limits->local.given ||
+	       limits->latency.given || limits->paged || limits->link.tier.file.s[0] ||
+	       limits->link.model.bytes_per_s || limits->footprint.measure ||
+	       request->limits.interleave_remote || run->policy != POLICY_FIRST_TOUCH ||
+	       !isnan(request->loi) || run->calibration_folder || flags->sensor != SENSOR_AUTO ||
 	       (flags->link_given && flags->link != LINK_NONE);
 }
 
@@ -311,6 +328,9 @@ int run_check(struct run *run, struct run_flags *flags, char **command)
 	if (step_enter(run, flags) || check_usage(run, flags) ||
 	    choose_neighbour(&run->request, flags))
 		return -1;
+	if (!isnan(run->request.loi) && run->rank.count_on_node > 1)
+		return fail(
+			"--loi and --ic need CPUs that no rank uses; start mpirun under tieremu, or one rank on each node");
 	return run->out ? result_check_folder(run->out) : 0;
 }
 

@@ -25,6 +25,10 @@ struct run_flags {
 	struct limit_flags limits;
 	struct loi_flags loi;
 	const char *name;
+	/* What to attach, in place of a command. */
+	uint64_t pid;
+	const char *cgroup;
+	bool fine_delay;
 	int cap_by;
 	int sensor;
 	int thp;
@@ -50,8 +54,12 @@ struct run_flags {
 
 int flag_interleave(const struct flag *flag, const char *text);
 
+#define FINE_DELAY_FLAG(flags)                                      \
+	FLAG("fine-delay", NULL, flag_switch, &(flags)->fine_delay, \
+	     "pay before each system call, so that each request has its own delay")
+
 #define RUN_FLAGS(run, flags)                                                                       \
-	LIMIT_FLAGS(&(flags)->limits, "SIZE|DIR|measure"),                                          \
+	LIMIT_FLAGS(&(flags)->limits, "SIZE|DIR|measure"), FINE_DELAY_FLAG(flags),                  \
 		FLAG("mode", "direct|paged", flag_choice, &(flags)->limits.paged,                   \
 		     "loads reach remote memory (default), or pages are faulted in",                \
 		     .given = &(flags)->limits.mode_given),                                         \
@@ -103,6 +111,8 @@ int flag_interleave(const struct flag *flag, const char *text);
 	FLAG("ok-status", "LIST", flag_list, &(run)->ok_statuses, \
 	     "go on after CMD has ended with one of these statuses", __VA_ARGS__)
 
+/* For a job that will have @sensor. */
+int apply_fine_delay(const struct run_flags *flags, enum sensor sensor, struct limits *limits);
 /* What can be judged without the machine. */
 int run_check(struct run *run, struct run_flags *flags, char **command);
 /* The rest, and starts the helper. A profile that needs no job does without if it must. */

@@ -18,14 +18,16 @@ static uint64_t ranks_on_node(const struct run *run)
 /* One of several ranks stays where its launcher has bound it. */
 struct idset step_cpus(const struct run *run)
 {
+	struct idset offered =
+		in_step(run) ? run->step.cpus : nest_own_cpus(&run->tiers.local_cpus);
 	struct idset bound = { 0 };
 
-	if (!in_step(run))
-		return nest_own_cpus(&run->tiers.local_cpus);
-	if (ranks_on_node(run) == 1)
-		return run->step.cpus;
+	if (in_step(run) ? ranks_on_node(run) == 1 : run->rank.count < 2)
+		return offered;
 	sched_getaffinity(0, sizeof(bound), (cpu_set_t *)&bound);
-	return idset_and(&bound, &run->step.cpus);
+	bound = idset_and(&bound, &offered);
+	/* mpirun spreads its ranks over the sockets, and knows nothing of the tiers. */
+	return idset_count(&bound) || in_step(run) ? bound : offered;
 }
 
 static void inherit_limits(struct run *run, bool paged)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What run and profile do differently under Slurm. */
+/* What run and profile do differently under Slurm, or as one of several ranks. */
 #ifndef TIEREMU_RUN_STEP_H
 #define TIEREMU_RUN_STEP_H
 

@@ -50,8 +50,8 @@ struct plan {
 int plan_make(struct plan *plan, unsigned int parts, const char *file, const char *no_root);
 /* Whether the first pass takes counters of the cores. */
 bool plan_takes_counters(const struct plan *plan);
-/* Plans again without them, for the reason @why. */
-void plan_spare_counters(struct plan *plan, unsigned int parts, const char *why);
+/* Plans again without them, or without any event, for the reason @why. */
+void plan_spare_events(struct plan *plan, unsigned int parts, bool counters_only, const char *why);
 /*
  * Leaves the traffic lacking unless the events give that of each of the @tiers. With @can_estimate,
  * also if they are known to miss some of it.

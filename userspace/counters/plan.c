@@ -98,12 +98,12 @@ bool plan_takes_counters(const struct plan *plan)
 	return false;
 }
 
-void plan_spare_counters(struct plan *plan, unsigned int parts, const char *why)
+void plan_spare_events(struct plan *plan, unsigned int parts, bool counters_only, const char *why)
 {
 	struct events *events = plan->events;
 
 	for (int role = 0; role < NR_ROLES; role++)
-		if (takes_counter(&events->file.roles[role]))
+		if (!counters_only || takes_counter(&events->file.roles[role]))
 			events->unusable[role] = printable(why);
 	memset(events->passes, 0, sizeof(events->passes));
 	*plan = (struct plan){ .events = events };

@@ -12,7 +12,9 @@
 /* What a run may say, in one byte, while its job lasts. */
 enum word {
 	WORD_END,
-	WORD_RELEASE
+	WORD_RELEASE,
+	WORD_FREEZE,
+	WORD_THAW
 };
 
 /* The answer to a request, and to a word. */

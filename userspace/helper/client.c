@@ -135,6 +135,13 @@ int helper_release(const struct helper *helper)
 	return ask(helper, &(char){ WORD_RELEASE }, 1, NULL, &reply, NULL);
 }
 
+int helper_freeze(const struct helper *helper, bool frozen)
+{
+	struct reply reply;
+
+	return ask(helper, &(char){ frozen ? WORD_FREEZE : WORD_THAW }, 1, NULL, &reply, NULL);
+}
+
 int helper_end_job(const struct helper *helper, struct job_outcome *outcome)
 {
 	struct reply reply = { 0 };

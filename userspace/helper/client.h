@@ -16,6 +16,8 @@ int helper_begin_job(const struct helper *helper, const struct job_request *requ
 		     const int link_fds[2], struct job_files *files);
 /* Lets the job use its reserve. */
 int helper_release(const struct helper *helper);
+/* Stops all of the job's threads, or lets them go on. */
+int helper_freeze(const struct helper *helper, bool frozen);
 int helper_end_job(const struct helper *helper, struct job_outcome *outcome);
 
 #endif

@@ -33,14 +33,18 @@ struct job_request {
 	uint64_t interval_ns;
 	/* In a Slurm step: those that divide its cap. */
 	uint64_t ranks_on_node;
-	/* A child of the caller, which waits to be let go. */
+	/* A child of the caller, which waits to be let go; or with @attaches, one that runs. */
 	pid_t pid;
+	bool attaches;
+	/* What to attach in place of @pid, or empty. */
+	struct path cgroup;
 };
 
 /* Names the first thing in @request that reaches other users' work, or is NULL. */
 const char *request_node_wide_part(const struct job_request *request);
 /* This does too, and is apart since a run can do without it. */
 #define CAPTURE_PART "capturing the link"
+#define FINE_DELAY_PART "--fine-delay"
 
 struct job_outcome {
 	struct link_totals link;

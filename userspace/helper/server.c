@@ -10,6 +10,7 @@
 #include "base/options.h"
 #include "helper/channel.h"
 #include "helper/server.h"
+#include "machine/attach.h"
 #include "machine/cgroup.h"
 #include "machine/journal.h"
 #include "machine/lease.h"
@@ -18,6 +19,7 @@
 #include "machine/process.h"
 #include "machine/rights.h"
 #include "machine/waste.h"
+#include "mapped/inherited.h"
 #include "mapped/mover.h"
 
 #define ROOT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -49,6 +51,8 @@ const char *request_node_wide_part(const struct job_request *request)
 		return "--loi or --ic";
 	if (request->link_model.bytes_per_s)
 		return "a modelled link";
+	if (request->limits.fine_delay)
+		return FINE_DELAY_PART;
 	return request->prefetchers_off ? "turning prefetchers off" : NULL;
 }
 
@@ -61,6 +65,9 @@ static int check_rights(const struct held *job, const int fds[CHANNEL_FDS])
 {
 	const char *part = request_node_wide_part(&job->request);
 
+	if (job->policy && job->request.attaches)
+		return fail(
+			"nothing can be attached within a Slurm step; start the program under tieremu");
 	if (job->policy)
 		return policy_check_request(job->policy, &job->request, fds);
 	return part ? need_node_wide(part) : 0;
@@ -72,7 +79,12 @@ static int check_request(struct job_request *request, pid_t caller)
 	struct task task;
 
 	request->name[JOB_NAME_MAX] = '\0';
-	if (request->pid <= 0 || task_of_pid(request->pid, &task) || task.parent != caller)
+	request->cgroup.s[sizeof(request->cgroup.s) - 1] = '\0';
+	if (request->attaches && (request->limits.paged || request->limits.kernel_tiering ||
+				  request->by_waste || !isnan(request->loi)))
+		return fail("the helper is of another version; install one tieremu");
+	if (!request->attaches &&
+	    (request->pid <= 0 || task_of_pid(request->pid, &task) || task.parent != caller))
 		return fail("the program was stopped before it could start");
 	if ((unsigned int)request->link > LINK_NONE ||
 	    (unsigned int)request->sensor > SENSOR_PAGETABLE ||
@@ -167,6 +179,23 @@ static int prepare_profile(struct held *job)
 	return request->profiled && job->files.heat_fd < 0 ? -1 : 0;
 }
 
+static int attach(struct held *job)
+{
+	struct lease *lease = &job->lease;
+	struct shrinkage shrinkage;
+	int result = state_lock()
+			     ?: attach_begin(lease, job->request.pid, job->request.cgroup.s,
+					     &job->request.limits);
+
+	state_unlock();
+	if (result)
+		return -1;
+	if (!inherited_shrink(lease, &shrinkage) && !job_reset_peaks(lease->name) &&
+	    !prepare_profile(job))
+		return 0;
+	return attach_abort(lease);
+}
+
 static int begin_leases(struct held *job, pid_t caller)
 {
 	const struct job_request *request = &job->request;
@@ -183,6 +212,8 @@ static int begin_leases(struct held *job, pid_t caller)
 				 .run = caller,
 				 .owner = user_of(job) };
 	memcpy(lease->name, request->name, sizeof(lease->name));
+	if (request->attaches)
+		return attach(job);
 	if (nest_origin(request->pid, &lease->origin) || check_program(job))
 		return -1;
 	result = state_lock();
@@ -207,7 +238,7 @@ static int end_leases(const struct held *job, bool kill)
 			cgroup_kill(job->injector_lease.cgroup.s);
 	}
 	/* Nor may the program run on while its files come home. */
-	if (kill && !job->policy)
+	if (kill && !job->policy && !job->lease.attached)
 		write_text(cgroup_file(job->lease.cgroup.s, "cgroup.kill").s, "1");
 	mover_stop(job->mover);
 	result = state_lock();
@@ -256,7 +287,7 @@ static int end_job(struct held *job, bool orderly)
 		outcome->waste_oom_bytes = waste.oom_bytes - job->waste.oom_bytes;
 	if (job->lease.paged)
 		cgroup_for_each_pid(job->lease.cgroup.s, set_oom_score, job->oom_score);
-	outcome->survivors = cgroup_count_pids(job->lease.cgroup.s);
+	outcome->survivors = job->lease.attached ? 0 : cgroup_count_pids(job->lease.cgroup.s);
 	return end_leases(job, !orderly || job->policy);
 }
 
@@ -277,15 +308,25 @@ static void answer(int socket, struct held *job, int result)
 	job->files = NO_JOB_FILES;
 }
 
+static int freeze(const struct lease *lease, bool frozen)
+{
+	if (lease->attached)
+		return fail("what was attached is never frozen");
+	return write_text(cgroup_file(lease->cgroup.s, "cgroup.freeze").s, "%d", frozen);
+}
+
 /* Returns whether the run ended its job itself. */
 static bool serve_words(int socket, struct held *job)
 {
 	char word;
 
 	while (!channel_receive(socket, &word, 1, NULL)) {
-		if (word != WORD_RELEASE)
+		if (word == WORD_RELEASE)
+			answer(socket, job, job_release_reserve(job->lease.name));
+		else if (word == WORD_FREEZE || word == WORD_THAW)
+			answer(socket, job, freeze(&job->lease, word == WORD_FREEZE));
+		else
 			return true;
-		answer(socket, job, job_release_reserve(job->lease.name));
 	}
 	return false;
 }

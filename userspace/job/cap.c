@@ -28,8 +28,8 @@ static uint64_t spilt_bytes(const struct job_view *view)
 	uint64_t cap = MIN(limits->local_bytes, view->last_cap_bytes);
 	uint64_t spilt = MIN(remote, cap - MIN(local, cap));
 
-	if (view->live || view->placed || limits->paged || limits->interleave_remote ||
-	    limits->reserve_bytes)
+	if (view->live || view->attached || view->placed || limits->paged ||
+	    limits->interleave_remote || limits->reserve_bytes)
 		return 0;
 	return spilt > SPILL_TOLERANCE * stats->peak_with_files_bytes + CAP_SLACK_BYTES ? spilt : 0;
 }

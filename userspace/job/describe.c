@@ -15,6 +15,9 @@
 #define UNLIKE_SHARE 0.25
 /* Where the module costs so many times what was owed, the delay of a wait says nothing. */
 #define SWAMPING 10
+/* A job that goes to sleep after shorter runs than this, and so often, looks like a service. */
+#define REQUEST_NS (10 * NS_PER_MS)
+#define MIN_REQUESTS 1000
 
 static bool was_timed(const struct job_view *view)
 {
@@ -74,6 +77,48 @@ static void put_coverage(const struct job_view *view, json_object *object)
 	if (doubt.s[0] || !asks_for_latency(view))
 		json_put_text(json_get(object, "reasons"), "latency_emulated",
 			      doubt.s[0] ? doubt.s : "no latency was added to loads");
+}
+
+static bool is_delayed(const struct job_view *view)
+{
+	return asks_for_latency(view) || view->stats.link_wait_ns;
+}
+
+static const char *why_no_percentiles(const struct job_view *view)
+{
+	const struct job_stats *stats = &view->stats;
+
+	if (doubt_of(view).s[0])
+		return "the latency was not emulated";
+	if (stats->link_wait_ns > stats->run_ns / 100)
+		return "waits for the modelled link come in lumps, which a few requests carry for all";
+	if (view->sensor != SENSOR_PMU || stats->fallback_ns > stats->run_ns / 100)
+		return "page tables give the delay in lumps, which a few requests carry for all; --fine-delay needs counters";
+	return view->limits.fine_delay
+		       ? NULL
+		       : "the delay comes in lumps, which a few requests carry for all; add --fine-delay";
+}
+
+static void put_percentiles(const struct job_view *view, json_object *object)
+{
+	const char *why =
+		is_delayed(view) ? why_no_percentiles(view) : "no latency was added to loads";
+
+	json_put_bool_if(object, "percentiles_emulated", is_delayed(view), !why);
+	if (why)
+		json_put_text(json_get(object, "reasons"), "percentiles_emulated", why);
+}
+
+static void print_percentiles(FILE *stream, const struct job_view *view)
+{
+	const struct job_stats *stats = &view->stats;
+	bool serves = stats->sleeps > MIN_REQUESTS && stats->run_ns / stats->sleeps < REQUEST_NS;
+
+	if (is_delayed(view) && (serves || view->live || view->attached || view->limits.fine_delay))
+		print_row(stream, "percentiles", "",
+			  why_no_percentiles(view)
+				  ? path("NOT emulated: %s", why_no_percentiles(view)).s
+				  : "emulated: the delay is paid before each system call");
 }
 
 static void put_cap_held(const struct job_view *view, json_object *object)
@@ -191,6 +236,7 @@ void limits_to_json(const struct limits *limits, json_object *object)
 			limits->footprint_bytes);
 	json_put_u64(object, "extra_latency_ns", limits->extra_latency_ns);
 	json_put_u64(object, "request_latency_ns", limits->request_latency_ns);
+	json_put_bool(object, "fine_delay", limits->fine_delay);
 	json_put_u64(object, "reserve_bytes", limits->reserve_bytes);
 	json_put_u64_if(object, "read_percent", limits->read_percent, limits->read_percent);
 	json_put_text(object, "interleave",
@@ -265,6 +311,7 @@ void job_to_json(const struct job_view *view, json_object *object)
 		   "modelled", untimed ?: why_no_latency(view));
 	put_figure(object, "excess_ns", excess_ns(stats), "estimated", NULL);
 	put_coverage(view, object);
+	put_percentiles(view, object);
 	put_pool_figures(stats, object);
 	json_object_object_add(object, "warnings", find_warnings(view));
 }
@@ -301,30 +348,12 @@ static struct path overlap_text(const struct job_stats *stats)
 	return at_once > 1 + NOTABLE ? path(", %.1f at a time", at_once) : (struct path){ "" };
 }
 
-void print_job(FILE *stream, const struct job_view *view)
+static void print_latency(FILE *stream, const struct job_view *view)
 {
 	const struct limits *limits = &view->limits;
 	const struct job_stats *stats = &view->stats;
 	struct path latency = path("no remote access was seen");
 
-	print_row(stream, "", "asked", "achieved");
-	print_row(stream, "local memory",
-		  limits->local_bytes == NO_LIMIT ? "no cap" : size_text(limits->local_bytes).s,
-		  held_text(view, stats->local_bytes, stats->peak_local_bytes).s);
-	print_row(stream, "remote memory", "the rest",
-		  held_text(view, stats->remote_bytes, stats->peak_remote_bytes).s);
-	if (stats->peak_file_local_bytes + stats->peak_file_remote_bytes >= MIB) {
-		print_row(stream, "local files",
-			  limits->ignore_mapped_files ? "no cap" : "in that cap",
-			  held_text(view, stats->file_local_bytes, stats->peak_file_local_bytes).s);
-		print_row(
-			stream, "remote files", "the rest",
-			held_text(view, stats->file_remote_bytes, stats->peak_file_remote_bytes).s);
-	}
-	if (limits->paged)
-		print_requests(stream, view);
-	if (!limits->extra_latency_ns && stats->owed_ns == stats->queue_ns)
-		return;
 	if (doubt_of(view).s[0])
 		latency = path("not emulated");
 	else if (has_too_few_waits(stats))
@@ -343,6 +372,32 @@ void print_job(FILE *stream, const struct job_view *view)
 			  path("%s of that is the module's own cost, beyond what was owed",
 			       time_text(excess_ns(stats)).s)
 				  .s);
+}
+
+void print_job(FILE *stream, const struct job_view *view)
+{
+	const struct limits *limits = &view->limits;
+	const struct job_stats *stats = &view->stats;
+
+	print_row(stream, "", "asked", "achieved");
+	print_row(stream, "local memory",
+		  limits->local_bytes == NO_LIMIT ? "no cap" : size_text(limits->local_bytes).s,
+		  held_text(view, stats->local_bytes, stats->peak_local_bytes).s);
+	print_row(stream, "remote memory", "the rest",
+		  held_text(view, stats->remote_bytes, stats->peak_remote_bytes).s);
+	if (stats->peak_file_local_bytes + stats->peak_file_remote_bytes >= MIB) {
+		print_row(stream, "local files",
+			  limits->ignore_mapped_files ? "no cap" : "in that cap",
+			  held_text(view, stats->file_local_bytes, stats->peak_file_local_bytes).s);
+		print_row(
+			stream, "remote files", "the rest",
+			held_text(view, stats->file_remote_bytes, stats->peak_file_remote_bytes).s);
+	}
+	if (limits->paged)
+		print_requests(stream, view);
+	if (limits->extra_latency_ns || stats->owed_ns != stats->queue_ns)
+		print_latency(stream, view);
+	print_percentiles(stream, view);
 }
 
 void print_job_warnings(FILE *stream, const struct job_view *view)

@@ -29,6 +29,8 @@ struct job_view {
 	bool placed;
 	/* The sensor ran for a profile, and no delay rests on it. */
 	bool only_watched;
+	/* Its processes ran before it. */
+	bool attached;
 	/* There was no job, and the peaks are from procfs. */
 	bool jobless;
 	/* A self-test of the program set the total delay. */

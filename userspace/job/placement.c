@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "job/frames.h"
 #include "job/run.h"
 #include "job/symbols.h"
 #include "machine/shrink.h"
@@ -39,17 +40,39 @@ void placement_prepare(const struct run *run, struct mailbox *mailbox)
 	memcpy(mailbox->nodes[1], run->tiers.remote_nodes.words, sizeof(mailbox->nodes[1]));
 }
 
-/* The first rule that names a frame of the site. */
-static void judge_site(struct placement *placement, struct mailbox *mailbox, uint32_t site)
+/* Debug information can take seconds to read. With the whole job frozen, that is not its time. */
+static json_object *look_up(struct run *run, uint32_t site)
 {
+	struct placement *placement = &run->placement;
+	bool needed = false, frozen;
+	uint64_t start = now_ns(), took_ns;
+	json_object *stack;
+
+	for (int i = 0; i < placement->nr_rules; i++)
+		needed |= name_needs_symbols(placement->rules[i].site);
+	if (!needed || site_is_python(run->reader.mailbox, site))
+		return bare_stack(run->reader.mailbox, site);
+	frozen = !run->jobless && !helper_freeze(&run->helper, true);
+	if (symbols_resolve(run->reader.mailbox, &site, 1, &stack))
+		placement->lookup_error = printable(last_error());
+	frozen = frozen && !helper_freeze(&run->helper, false);
+	took_ns = now_ns() - start;
+	placement->lookup_ns += took_ns;
+	placement->frozen_ns += frozen ? took_ns : 0;
+	return stack;
+}
+
+/* The first rule that names a frame of the site. */
+static void judge_site(struct run *run, uint32_t site)
+{
+	struct placement *placement = &run->placement;
+	struct mailbox *mailbox = run->reader.mailbox;
 	enum tieremu_tier tier = TIEREMU_ANY;
-	uint64_t start = now_ns();
 	json_object *stack OWNED_JSON = NULL;
 
 	if (mailbox->sites[site].verdict)
 		return;
-	if (symbols_resolve(mailbox, &site, 1, &stack))
-		placement->lookup_error = printable(last_error());
+	stack = look_up(run, site);
 	for (int i = 0; i < placement->nr_rules; i++) {
 		struct rule *rule = &placement->rules[i];
 
@@ -59,7 +82,6 @@ static void judge_site(struct placement *placement, struct mailbox *mailbox, uin
 		}
 	}
 	mailbox->sites[site].verdict = 1 + tier;
-	placement->lookup_ns += now_ns() - start;
 }
 
 /* With no cap of the job's own, nothing can be moved out; and a bound object must not meet OOM. */
@@ -98,7 +120,7 @@ static int release(struct run *run)
 int placement_serve(struct run *run, const struct note *note)
 {
 	if (note->kind == NOTE_SITE)
-		judge_site(&run->placement, run->reader.mailbox, note->site);
+		judge_site(run, note->site);
 	if (note->kind == NOTE_MAKE_WAY)
 		return make_way(run, note);
 	return note->kind == NOTE_RELEASE ? release(run) : 0;
@@ -126,8 +148,10 @@ void placement_warn(const struct run *run, json_object *warnings)
 	if (placement->lookup_ns > NS_PER_S / 2 && placement->lookup_ns > run->wall_ns / 50)
 		add_warning(
 			warnings,
-			"--place: the program waited %s for its sites to be looked up, which is part of its time",
-			time_text(placement->lookup_ns).s);
+			"--place: the program stood still for %s while its sites were looked up, which %s; PROGRAM+0xADDRESS needs no look-up",
+			time_text(placement->lookup_ns).s,
+			placement->frozen_ns ? "is no part of this time, but is of its own clock's"
+					     : "is part of its time");
 	for (int i = 0; i < placement->nr_rules && !placement->lookup_error.s[0]; i++)
 		if (!placement->rules[i].matched)
 			add_warning(

@@ -22,8 +22,10 @@ struct placement {
 	bool asked;
 	int refusals;
 	bool released;
-	/* The time that the program waited for sites to be looked up, and why that failed. */
+	/* The time that the program waited for sites to be looked up, that part of it for which
+	 * all its threads did, and why that failed. */
 	uint64_t lookup_ns;
+	uint64_t frozen_ns;
 	struct line lookup_error;
 	/* From the mailbox, at the end. */
 	int error;

@@ -50,16 +50,23 @@ static void wait_at_gate(const struct program *program, int gate, char **command
 	_exit(EXIT_NOT_FOUND);
 }
 
-int program_fork(struct program *program, char **command, char *const *variables)
+void program_hold_signals(struct program *program)
 {
 	sigset_t watched = watched_signals();
+
+	program->gate = -1;
+	/* If it were ignored, the exit status would be lost. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &program->on_child);
+	sigprocmask(SIG_BLOCK, &watched, &program->mask);
+}
+
+int program_fork(struct program *program, char **command, char *const *variables)
+{
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail("cannot start the program: %m");
-	/* If it were ignored, the exit status would be lost. */
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &program->on_child);
-	sigprocmask(SIG_BLOCK, &watched, &program->mask);
+	program_hold_signals(program);
 	program->pid = fork();
 	if (program->pid < 0)
 		return fail("cannot start the program: %m");
@@ -113,23 +120,38 @@ static uint64_t ns_of(struct timeval time)
 	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
 }
 
+static int next_signal(uint64_t deadline_ns, siginfo_t *info)
+{
+	uint64_t now = now_ns(), left = deadline_ns - MIN(now, deadline_ns);
+	sigset_t watched = watched_signals();
+
+	return sigtimedwait(&watched, info, &(struct timespec){ left / NS_PER_S, left % NS_PER_S });
+}
+
+static bool is_stop(int signal)
+{
+	return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+}
+
+bool program_await_stop(uint64_t deadline_ns)
+{
+	return is_stop(next_signal(deadline_ns, NULL));
+}
+
 bool program_wait(struct program *program, uint64_t deadline_ns)
 {
-	sigset_t watched = watched_signals();
 	struct rusage usage;
 	int status;
 
 	while (wait4(program->pid, &status, WNOHANG, &usage) != program->pid) {
-		uint64_t now = now_ns(), left = deadline_ns - MIN(now, deadline_ns);
 		siginfo_t info;
-		int signal = sigtimedwait(&watched, &info,
-					  &(struct timespec){ left / NS_PER_S, left % NS_PER_S });
+		int signal = next_signal(deadline_ns, &info);
 
 		if (signal == MAILBOX_SIGNAL || (signal < 0 && errno == EAGAIN))
 			return false;
 		if (signal < 0 || signal == SIGCHLD)
 			continue;
-		program->interrupted |= signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM;
+		program->interrupted |= is_stop(signal);
 		if (!came_from_keyboard(&info))
 			kill(program->pid, signal);
 	}

@@ -33,6 +33,9 @@ struct program {
 
 /* From here to program_release(), signals to the caller wait, or go on to the program. */
 int program_fork(struct program *program, char **command, char *const *variables);
+/* The same with no program; and whether one came to end the caller before @deadline_ns. */
+void program_hold_signals(struct program *program);
+bool program_await_stop(uint64_t deadline_ns);
 /* A signal that came to end the caller before the gate was opened, or 0. */
 int program_cancelling_signal(void);
 /* Returns 0 once the program runs, or the status for one that could not be started. */

@@ -56,6 +56,8 @@ static void doubt_link(const struct run *run, json_object *result)
 	if (!cause.s[0] || run->limits_changed)
 		return;
 	add_warning(json_get(result, "warnings"), "%s", cause.s);
+	json_put_bool(result, "percentiles_emulated", false);
+	json_put_text(json_get(result, "reasons"), "percentiles_emulated", cause.s);
 	json_put_bool(result, "latency_emulated", false);
 	json_put_text(json_get(result, "reasons"), "latency_emulated", cause.s);
 }
@@ -72,7 +74,8 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 				warnings,
 				"what %s starts through a daemon is outside the job; limit that with 'tieremu attach --cgroup'",
 				launchers[i]);
-	if (footprint && fabs((double)peak - footprint) > 0.1 * footprint + CAP_SLACK_BYTES)
+	if (footprint && !run->request.attaches &&
+	    fabs((double)peak - footprint) > 0.1 * footprint + CAP_SLACK_BYTES)
 		add_warning(warnings,
 			    "the footprint was %s, not %s; '--footprint measure' finds it",
 			    size_text(peak).s, size_text(footprint).s);
@@ -88,6 +91,8 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 		add_warning(
 			warnings,
 			"the limits or the link were changed during the run; the settings are those at its start");
+	if (run->target_ended)
+		add_warning(warnings, "what was attached has ended, and the record with it");
 	if (run->job_lost)
 		add_warning(warnings, "the job was removed during the run; the figures end there");
 }
@@ -128,16 +133,21 @@ json_object *run_to_json(const struct run *run)
 
 	put_settings(run, json_put_object(result, "settings"));
 	rank_to_json(&run->rank, result);
+	if (run->request.attaches)
+		json_put_bool(result, "attached", true);
 	machine_to_json(&run->tiers, json_put_object(result, "machine"));
 	saved_error_to_json(json_get(result, "machine"), run->view.sensor,
 			    json_put_object(result, "emulator_error"));
 	if (!run->finished)
 		return result;
 
-	json_put_u64(result, "exit_status", run->exit_status);
+	json_put_u64_if(result, "exit_status", !run->request.attaches, run->exit_status);
 	json_put_double(result, "wall_s", run->wall_ns / 1e9);
-	if (run->placement.nr_rules)
-		json_put_double(result, "place_lookup_s", run->placement.lookup_ns / 1e9);
+	if (run->placement.nr_rules) {
+		json_put_double(result, "place_lookup_s",
+				(run->placement.lookup_ns - run->placement.frozen_ns) / 1e9);
+		json_put_double(result, "place_frozen_s", run->placement.frozen_ns / 1e9);
+	}
 	job_to_json(&run->view, result);
 	json_put_double(result, "excess_share", share_of_run(run, excess_ns(&run->view.stats)));
 	put_calibration(run, result);
@@ -170,9 +180,10 @@ void print_summary(const struct run *run, json_object *result)
 	print_coverage(stderr, &run->view);
 	if (machine_is_emulated())
 		fputs("tieremu: " EMULATED_NOTE "\n", stderr);
-	fprintf(stderr, "tieremu: %s ended with status %d after %s, on CPUs %s\n",
-		printable(basename(run->command[0])).s, run->exit_status, time_text(run->wall_ns).s,
-		idset_text(&run->request.cpus).s);
+	fprintf(stderr, "tieremu: %s %s %s, on CPUs %s\n", printable(basename(run->command[0])).s,
+		run->request.attaches ? "was attached for"
+				      : path("ended with status %d after", run->exit_status).s,
+		time_text(run->wall_ns).s, idset_text(&run->request.cpus).s);
 	print_job(stderr, &run->view);
 	if (strcmp(thp_setting(run->small_pages).s, thp_setting(false).s) != 0)
 		print_row(stderr, "huge pages", "",

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "job/attached.h"
 #include "job/program.h"
 #include "job/recorder.h"
 
@@ -103,10 +104,14 @@ static void follow(struct run *run, struct program *program, uint64_t start)
 	uint64_t interval = run->request.interval_ns, row_ns = interval, due_ns = start;
 
 	while (!run->finished) {
+		/* The program stood still while its sites were looked up. */
+		uint64_t origin = start + run->placement.frozen_ns;
+		uint64_t deadline = MIN(origin + row_ns, due_ns);
 		bool ends_row;
 
-		run->finished = program_wait(program, MIN(start + row_ns, due_ns));
-		run->wall_ns = now_ns() - start;
+		run->finished = run->request.attaches ? attached_wait(run, start, deadline)
+						      : program_wait(program, deadline);
+		run->wall_ns = now_ns() - origin;
 		run->exit_status = program->exit_status;
 		run->high_water_bytes = program->high_water_bytes;
 		run->user_ns = program->user_ns;
@@ -198,7 +203,7 @@ static int let_run(struct run *run, struct program *program)
 	for_each_recording(at, run)
 		if (at->recorder->start)
 			at->recorder->start(run, at->state, start);
-	status = program_open_gate(program, run->command[0]);
+	status = run->request.attaches ? 0 : program_open_gate(program, run->command[0]);
 	if (status)
 		return report_error(status);
 	follow(run, program, start);
@@ -210,7 +215,7 @@ static int see_through(struct run *run, struct program *program)
 {
 	int nr_prepared, status;
 
-	run->request.pid = program->pid;
+	run->request.pid = program->pid ?: run->request.pid;
 	run->files = NO_JOB_FILES;
 	if (!run->jobless && begin_job(run))
 		return report_error(EXIT_RUN_FAILED);
@@ -243,17 +248,20 @@ int run_job(struct run *run)
 	sighandler_t on_limit;
 	int status;
 
-	run->request.limits.keep_huge_pages = !run->small_pages;
+	run->request.limits.keep_huge_pages = !run->small_pages && !run->request.attaches;
 	run->request.profiled |= run->policy == POLICY_HOT;
 	run->view = (struct job_view){ .limits = run->request.limits,
 				       .highest_cap_bytes = run->request.limits.local_bytes,
 				       .jobless = run->jobless,
+				       .attached = run->request.attaches,
 				       .calibrated = run->calibration.usable };
 	run->link_model.bytes_per_s = NO_LIMIT;
 	open_recordings(run);
 	if (mailbox_open(&run->reader, run->wants_objects || run->placement.nr_rules))
 		return report_error(EXIT_RUN_FAILED);
-	if (program_fork(&program, run->command, run->reader.variables)) {
+	if (run->request.attaches) {
+		program_hold_signals(&program);
+	} else if (program_fork(&program, run->command, run->reader.variables)) {
 		mailbox_close(&run->reader);
 		return report_error(EXIT_RUN_FAILED);
 	}

@@ -46,6 +46,8 @@ struct run {
 	struct delay_calibration calibration;
 	/* Exit statuses, besides 0, after which the program may be run again. */
 	struct idset ok_statuses;
+	/* How long to record what was attached; 0 for no limit. */
+	uint64_t duration_ns;
 	bool as_json;
 	/* The program gets no transparent huge pages. */
 	bool small_pages;
@@ -87,6 +89,8 @@ struct run {
 	uint64_t user_ns;
 	uint64_t cpu_ns;
 	bool interrupted;
+	/* What was attached came to its own end. */
+	bool target_ended;
 	/* The job's last reading, with the limits that it started under. */
 	struct job_view view;
 	struct link_model link_model;

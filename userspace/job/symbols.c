@@ -12,15 +12,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/units.h"
+#include "job/frames.h"
 
 static const char *const runtimes[] = { "libc.so",    "libstdc++.so", "libgfortran.so",
 					"libgomp.so", "ld-linux",     "libc++.so" };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 static struct path module_path(const struct mailbox *mailbox, uint64_t frame)
 {
@@ -36,11 +33,11 @@ static bool is_runtime(const char *module)
 	return false;
 }
 
-/* @question holds an address a line. Returns the answers, or NULL. */
-static FILE *ask_addr2line(const char *module, FILE *question)
+/* Returns what one of binutils says of @module, or NULL. */
+static FILE *ask(const char *tool, const char *flags, const char *module, FILE *question)
 {
-	const char *argv[] = { "addr2line", "-afiCe", module, NULL };
-	int answer = memfd_create("addr2line", MFD_CLOEXEC), error;
+	const char *argv[] = { tool, flags, module, NULL };
+	int answer = memfd_create(tool, MFD_CLOEXEC), error;
 	posix_spawn_file_actions_t actions;
 	pid_t pid;
 
@@ -52,7 +49,7 @@ static FILE *ask_addr2line(const char *module, FILE *question)
 	error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (error) {
-		record_error("cannot run addr2line: %s; install binutils", strerror(error));
+		record_error("cannot run %s: %s; install binutils", tool, strerror(error));
 		close(answer);
 		return NULL;
 	}
@@ -69,7 +66,7 @@ static void add_frame(json_object *frames, const char *module, uint64_t address,
 	uint64_t line = colon ? strtoull(colon + 1, NULL, 10) : 0;
 
 	json_put_text(frame, "module", module);
-	json_put_text(frame, "address", path("%#" PRIx64, address).s);
+	json_put_text(frame, "address", address ? path("%#" PRIx64, address).s : NULL);
 	json_put_text(frame, "function", function && *function != '?' ? function : NULL);
 	json_put_text(frame, "file", line ? path("%.*s", (int)(colon - place), place).s : NULL);
 	json_put_u64_if(frame, "line", line, line);
@@ -101,6 +98,47 @@ static void read_answers(FILE *answers, const char *module, uint64_t index, json
 	free(place);
 }
 
+static bool is_guess(json_object *frame, const char *module)
+{
+	return json_get(frame, "function") && !json_get(frame, "file") &&
+	       strcmp(json_get_text(frame, "module"), module) == 0;
+}
+
+/* With no line, addr2line names the last symbol before an address, however long ago that ended. */
+static void drop_guesses(const char *module, FILE *question, json_object *known)
+{
+	json_object *guesses OWNED_JSON = json_object_new_array();
+	uint64_t *calls, start, bytes;
+	char line[128];
+	FILE *table;
+
+	json_object_object_foreach(known, key, frames) {
+		json_for_each(frame, frames)
+			if (key && is_guess(frame, module))
+				json_object_array_add(guesses, json_object_get(frame));
+	}
+	if (!json_length(guesses))
+		return;
+	calls = allocate(json_length(guesses), sizeof(*calls));
+	json_for_each(frame, guesses)
+		calls[frame_index] = strtoull(json_get_text(frame, "address"), NULL, 16) - 1;
+	table = ask("readelf", "-sW", module, question);
+	/* A symbol's number, address, size and type. The rest of a long line matches nothing. */
+	while (table && fgets(line, sizeof(line), table)) {
+		if (sscanf(line, "%*u: %" SCNx64 " %" SCNi64, &start, (int64_t *)&bytes) != 2 ||
+		    !strstr(line, "FUNC"))
+			continue;
+		for (size_t i = 0; i < json_length(guesses); i++)
+			calls[i] = calls[i] - start < bytes ? 0 : calls[i];
+	}
+	json_for_each(frame, guesses)
+		if (calls[frame_index])
+			json_put_null(frame, "function");
+	if (table)
+		fclose(table);
+	free(calls);
+}
+
 static int resolve_module(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
 			  uint64_t index, json_object *known)
 {
@@ -117,16 +155,17 @@ static int resolve_module(const struct mailbox *mailbox, const uint32_t *sites, 
 		uint64_t frame = mailbox->sites[sites[i / SITE_FRAMES]].frames[i % SITE_FRAMES];
 
 		/* The call lies before the address that it returns to. */
-		if (frame && FRAME_MODULE(frame) == index)
+		if (frame && !(frame & FRAME_IS_LINE) && FRAME_MODULE(frame) == index)
 			any = fprintf(question, "%#" PRIx64 "\n", FRAME_ADDRESS(frame) - 1) > 0;
 	}
-	answers = any ? ask_addr2line(module.s, question) : NULL;
+	answers = any ? ask("addr2line", "-afiCe", module.s, question) : NULL;
+	if (answers) {
+		read_answers(answers, module.s, index, known);
+		fclose(answers);
+		drop_guesses(module.s, question, known);
+	}
 	fclose(question);
-	if (!answers)
-		return any ? -1 : 0;
-	read_answers(answers, module.s, index, known);
-	fclose(answers);
-	return 0;
+	return any && !answers ? -1 : 0;
 }
 
 static json_object *stack_of(const struct mailbox *mailbox, uint32_t site, json_object *known)
@@ -138,12 +177,25 @@ static json_object *stack_of(const struct mailbox *mailbox, uint32_t site, json_
 		json_object *frames = json_get(known, key_of(frame).s);
 		struct path module = module_path(mailbox, frame);
 
-		if (!frames && !is_runtime(module.s))
+		if (frame & FRAME_IS_LINE)
+			add_frame(stack, module.s, 0, NULL,
+				  path("%s:%" PRIu64, module.s, FRAME_ADDRESS(frame)).s);
+		else if (!frames && !is_runtime(module.s))
 			add_frame(stack, module.s, FRAME_ADDRESS(frame), NULL, NULL);
 		json_for_each(inlined, frames)
 			json_object_array_add(stack, json_object_get(inlined));
 	}
 	return stack;
+}
+
+json_object *bare_stack(const struct mailbox *mailbox, uint32_t site)
+{
+	return stack_of(mailbox, site, NULL);
+}
+
+bool site_is_python(const struct mailbox *mailbox, uint32_t site)
+{
+	return mailbox->sites[site].frames[0] & FRAME_IS_LINE;
 }
 
 int symbols_resolve(const struct mailbox *mailbox, const uint32_t *sites, size_t count,
@@ -157,60 +209,4 @@ int symbols_resolve(const struct mailbox *mailbox, const uint32_t *sites, size_t
 	for (size_t i = 0; i < count; i++)
 		stacks[i] = stack_of(mailbox, sites[i], known);
 	return result;
-}
-
-json_object *stack_own_frame(json_object *stack)
-{
-	json_for_each(frame, stack) {
-		if (!starts_with(json_get_text(frame, "file"), "/usr/include/"))
-			return frame;
-	}
-	return json_object_array_get_idx(stack, 0);
-}
-
-static struct path by_line(json_object *frame)
-{
-	return path("%s:%" PRIu64, json_get_text(frame, "file"), json_get_u64(frame, "line"));
-}
-
-static struct path by_address(json_object *frame)
-{
-	return path("%s+%s", json_get_text(frame, "module"), json_get_text(frame, "address"));
-}
-
-struct path frame_name(json_object *frame)
-{
-	if (json_get(frame, "file"))
-		return path("%s", basename(by_line(frame).s));
-	if (json_get(frame, "function"))
-		return path("%s", json_get_text(frame, "function"));
-	return path("%s", frame ? basename(by_address(frame).s) : "unknown");
-}
-
-/* Whether @name is the path @whole, or its last parts. */
-static bool ends_path(const char *whole, const char *name)
-{
-	size_t length = strlen(name), before = strlen(whole) - length;
-
-	return strlen(whole) >= length && strcmp(whole + before, name) == 0 &&
-	       (!before || whole[before - 1] == '/');
-}
-
-/* C++ adds the parameters, a compiler marks its copies as in f.part.0, and Fortran adds a _. */
-static bool names_function(const char *function, const char *name)
-{
-	size_t length = strlen(name);
-
-	return starts_with(function, name) &&
-	       (strchr("(.", function[length]) || strcmp(function + length, "_") == 0);
-}
-
-bool stack_has(json_object *stack, const char *name)
-{
-	json_for_each(frame, stack) {
-		if (ends_path(by_line(frame).s, name) || ends_path(by_address(frame).s, name) ||
-		    names_function(json_get_text(frame, "function"), name))
-			return true;
-	}
-	return false;
 }

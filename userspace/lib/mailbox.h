@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Holds a path in /proc to the mailbox, a colon, and the name that the mailbox has there. */
 /* Programs that were linked with an earlier libtieremu.a read this name. */
@@ -63,7 +64,15 @@ struct place {
 
 /* A return address: the index of a module in the top 16 bits, and below it the address in that. */
 #define FRAME_MODULE(frame) ((frame) >> 48)
-#define FRAME_ADDRESS(frame) ((frame) & ((UINT64_C(1) << 48) - 1))
+#define FRAME_ADDRESS(frame) ((frame) & (FRAME_IS_LINE - 1))
+/* The module is then a file of Python, and the address a line of that. */
+#define FRAME_IS_LINE (UINT64_C(1) << 47)
+
+static inline bool is_python_library(const char *file)
+{
+	return strstr(file, "-packages/") || strstr(file, "/lib/python3") ||
+	       strstr(file, "/<frozen ") || strstr(file, "/<__array_function__");
+}
 
 /* Whoever finds an entry with its hash that is not yet whole writes it, so none waits. */
 struct mailbox_module {

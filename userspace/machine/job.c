@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,7 +37,7 @@ static const struct field limit_files[] = {
 	FIELD(limits, charge_local),	   FIELD(limits, wait_percent),
 	FIELD(limits, blind_waits_per_s),  FIELD(limits, ignore_mapped_files),
 	FIELD(limits, keep_huge_pages),	   FIELD(limits, kernel_tiering),
-	FIELD(limits, read_percent),
+	FIELD(limits, read_percent),	   FIELD(limits, fine_delay),
 };
 
 #define STATS_LINE(name) FIELD(job_stats, name),
@@ -164,6 +165,42 @@ int job_write_mapped(const char *name, const struct mapped_bytes *bytes)
 			  "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
 			  bytes->file_local, bytes->file_remote, bytes->huge_local,
 			  bytes->huge_remote, bytes->stray);
+}
+
+int job_write_inherited(const char *name, uint64_t local_bytes, uint64_t remote_bytes)
+{
+	return write_text(job_file(name, "inherited_bytes").s, "%" PRIu64 " %" PRIu64, local_bytes,
+			  remote_bytes);
+}
+
+uint64_t job_inherited_bytes(const char *name)
+{
+	char text[64], *rest;
+	uint64_t local_bytes;
+
+	if (read_text(job_file(name, "inherited_bytes").s, text, sizeof(text)))
+		return 0;
+	local_bytes = strtoull(text, &rest, 10);
+	return local_bytes + strtoull(rest, NULL, 10);
+}
+
+int job_reset_peaks(const char *name)
+{
+	return write_attribute(job_file(name, "reset_peaks").s, "1");
+}
+
+void job_for_each_thread(const char *name,
+			 void (*visit)(const struct thread_totals *thread, void *context),
+			 void *context)
+{
+	FILE *table OWNED_FILE = fopen(job_file(name, "threads").s, "re");
+	struct thread_totals thread;
+
+	if (!table)
+		return;
+	while (fread(&thread, sizeof(thread), 1, table) == 1)
+		if (thread.thread)
+			visit(&thread, context);
 }
 
 int job_release_reserve(const char *name)

@@ -40,6 +40,9 @@ struct limits {
 	uint64_t blind_waits_per_s;
 	/* The reads' share of its traffic, where the link's counters do not tell. 0 if unknown. */
 	uint64_t read_percent;
+	/* Its threads pay at each system call too. That slows those of the whole machine a little.
+	 */
+	uint64_t fine_delay;
 };
 
 #define NO_LIMITS ((struct limits){ .local_bytes = NO_LIMIT, .wait_percent = 100 })
@@ -94,6 +97,14 @@ int job_read_cgroup(const char *name, struct path *cgroup);
 
 int job_start(const char *name, const char *cgroup, const struct limits *limits,
 	      enum sensor sensor);
+/* Anonymous and shared memory that its processes brought along, and that other cgroups pay for. */
+int job_write_inherited(const char *name, uint64_t local_bytes, uint64_t remote_bytes);
+uint64_t job_inherited_bytes(const char *name);
+int job_reset_peaks(const char *name);
+/* Of a timed job. A thread that has ended stays until another needs its place. */
+void job_for_each_thread(const char *name,
+			 void (*visit)(const struct thread_totals *thread, void *context),
+			 void *context);
 int job_write_limits(const char *name, const struct limits *limits);
 /* Pages the excess out before it returns. */
 int job_write_paged_cap(const char *cgroup, const struct limits *limits);

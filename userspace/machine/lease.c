@@ -76,6 +76,7 @@ static int write_record(const struct lease *lease)
 	json_put_bool(record, "paged", lease->paged);
 	json_put_u64(record, "pool_bytes", lease->pool_bytes);
 	json_put_bool(record, "for_run", lease->for_run);
+	json_put_bool(record, "attached", lease->attached);
 	json_put_u64(record, "run", lease->run);
 	json_put_u64(record, "owner", lease->owner);
 	mkdir(RECORDS, 0755);
@@ -96,6 +97,7 @@ void lease_read(const char *name, struct lease *lease)
 		.paged = json_object_get_boolean(json_get(record, "paged")),
 		.pool_bytes = json_get_u64(record, "pool_bytes"),
 		.for_run = json_object_get_boolean(json_get(record, "for_run")),
+		.attached = json_object_get_boolean(json_get(record, "attached")),
 		.run = (pid_t)json_get_u64(record, "run"),
 		.owner = (uid_t)json_get_u64(record, "owner"),
 	};
@@ -256,8 +258,9 @@ int lease_abort(const struct lease *lease)
 
 static int let_out(const struct lease *lease, bool kill)
 {
-	return kill ? cgroup_empty(lease->cgroup.s, NULL, NULL)
-		    : nest_send_back(lease->cgroup.s, lease->origin.s, lease->anchor.s);
+	return kill && !lease->attached
+		       ? cgroup_empty(lease->cgroup.s, NULL, NULL)
+		       : nest_send_back(lease->cgroup.s, lease->origin.s, lease->anchor.s);
 }
 
 static int end_waste(void)

@@ -38,6 +38,10 @@ struct lease {
 	bool paged;
 	/* Held by a `run`: it ends with that process. */
 	bool for_run;
+	/* Its processes ran before it, and must outlive it whatever happens. */
+	bool attached;
+	/* The process that was named for that, while the lease begins; else 0. */
+	pid_t head;
 	/* That process, where a helper holds the lease for it. */
 	pid_t run;
 	/* The user for whom it was made, or root. */

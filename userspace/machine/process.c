@@ -93,6 +93,26 @@ uint64_t mapping_pages(const char *line, const struct idset *nodes)
 	return total;
 }
 
+uint64_t mapping_end(FILE *maps, uint64_t start)
+{
+	unsigned long from, to;
+
+	while (fscanf(maps, "%lx-%lx%*[^\n]", &from, &to) == 2)
+		if (from >= start)
+			return from == start ? to : start;
+	return start;
+}
+
+void process_add_pages(pid_t pid, const struct tiers *tiers, uint64_t *local, uint64_t *remote)
+{
+	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
+		if (!mapping_is_footprint(line.text))
+			continue;
+		*local += mapping_pages(line.text, &tiers->local_nodes);
+		*remote += mapping_pages(line.text, &tiers->remote_nodes);
+	}
+}
+
 int exit_status_of(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -5,9 +5,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
-#include "base/idset.h"
+#include "base/tiers.h"
 
 struct task {
 	pid_t pid;
@@ -30,6 +31,10 @@ void for_each_child(pid_t pid, void (*visit)(pid_t child, void *context), void *
 /* For a line of numa_maps: whether it is anonymous or shared memory; and its pages on @nodes. */
 bool mapping_is_footprint(const char *line);
 uint64_t mapping_pages(const char *line, const struct idset *nodes);
+/* numa_maps gives only where a mapping starts. Reads on in @maps, which has the same order. */
+uint64_t mapping_end(FILE *maps, uint64_t start);
+/* Adds the anonymous and shared pages that it maps in each tier. */
+void process_add_pages(pid_t pid, const struct tiers *tiers, uint64_t *local, uint64_t *remote);
 
 /* As a shell reports it: 128 + N for signal N. */
 int exit_status_of(int wait_status);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -27,6 +28,11 @@ struct shrink {
 	struct tiers tiers;
 	struct limits limits;
 	uint64_t excess_pages;
+	/* The module's count lags for inherited pages, so those that are seen to move are taken
+	 * off. */
+	uint64_t most_excess_pages;
+	/* Mappings with fewer local pages are passed over. */
+	uint64_t least_pages;
 	int target_node;
 	/* Leaves bound pages, and those that another process maps too, where they are. */
 	bool gently;
@@ -41,8 +47,8 @@ static int read_excess(struct shrink *shrink, uint64_t *capped_bytes)
 	if (job_read_stats(shrink->name, &stats))
 		return -1;
 	*capped_bytes = stats.capped_bytes;
-	shrink->excess_pages =
-		stats.capped_bytes > cap ? (stats.capped_bytes - cap) / PAGE_BYTES : 0;
+	shrink->excess_pages = MIN((stats.capped_bytes - MIN(stats.capped_bytes, cap)) / PAGE_BYTES,
+				   shrink->most_excess_pages);
 	return 0;
 }
 
@@ -68,34 +74,48 @@ static bool unmark(pid_t pid, void **pages, const int *status, uint64_t count)
 	       process_vm_readv(pid, &(struct iovec){ bytes, marked }, 1, places, marked, 0) > 0;
 }
 
+static uint64_t count_local(const struct shrink *shrink, const int *nodes, uint64_t count)
+{
+	uint64_t local = 0;
+
+	while (count--)
+		local += nodes[count] >= 0 && idset_has(&shrink->tiers.local_nodes, nodes[count]);
+	return local;
+}
+
 /* Returns how many pages from @start to @end it found local. */
-static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, uintptr_t end)
+static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, uintptr_t end,
+			   bool is_footprint)
 {
 	int status[BATCH_PAGES], targets[BATCH_PAGES];
 	int flags = shrink->gently ? MPOL_MF_MOVE : MPOL_MF_MOVE_ALL;
-	uint64_t count = 0, local = 0, unused;
-	void *pages[BATCH_PAGES];
+	uint64_t count = 0, chosen = 0, local, unused;
+	void *pages[BATCH_PAGES], *leaving[BATCH_PAGES];
 
 	for (uintptr_t address = end; address > start; address -= PAGE_BYTES)
 		pages[count++] = (void *)(address - PAGE_BYTES);
 	if (move_pages(pid, count, pages, NULL, status, 0) ||
 	    (unmark(pid, pages, status, count) && move_pages(pid, count, pages, NULL, status, 0)))
 		return 0;
+	local = count_local(shrink, status, count);
 
 	shrink->target_node = idset_next(&shrink->tiers.remote_nodes, shrink->target_node);
 	if (shrink->target_node < 0)
 		shrink->target_node = idset_next(&shrink->tiers.remote_nodes, -1);
-	for (uint64_t i = 0; i < count && local < shrink->excess_pages; i++) {
-		if (status[i] >= 0 && idset_has(&shrink->tiers.local_nodes, status[i])) {
-			pages[local] = pages[i];
-			targets[local++] = shrink->target_node;
+	for (uint64_t i = 0; i < count && chosen < shrink->excess_pages; i++) {
+		if (count_local(shrink, &status[i], 1)) {
+			leaving[chosen] = pages[i];
+			targets[chosen++] = shrink->target_node;
 		}
 	}
-	/* The job's own count says what came of it: pages may be pinned, or another cgroup's. */
-	if (local && (move_pages(pid, local, pages, targets, status, flags) < 0 ||
-		      read_excess(shrink, &unused)))
+	if (!chosen || move_pages(pid, chosen, leaving, targets, status, flags) < 0)
 		return 0;
-	return local;
+	/* Some may be pinned, and a huge page moves whole. */
+	if (is_footprint && !move_pages(pid, count, pages, NULL, status, 0))
+		shrink->most_excess_pages -=
+			MIN(shrink->most_excess_pages,
+			    local - MIN(local, count_local(shrink, status, count)));
+	return read_excess(shrink, &unused) ? 0 : local;
 }
 
 static bool is_bound(const char *line)
@@ -111,17 +131,6 @@ static uint64_t capped_pages(const struct shrink *shrink, const char *line)
 		       : 0;
 }
 
-/* numa_maps gives only where a mapping starts. Both files are in order of address. */
-static uintptr_t end_of_mapping(FILE *maps, uintptr_t start)
-{
-	unsigned long from, to;
-
-	while (fscanf(maps, "%lx-%lx%*[^\n]", &from, &to) == 2)
-		if (from >= start)
-			return from == start ? to : start;
-	return start;
-}
-
 /* From the top of each mapping down: under first touch, those pages would have been remote. */
 static int shrink_process(pid_t pid, void *context)
 {
@@ -131,21 +140,39 @@ static int shrink_process(pid_t pid, void *context)
 	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
 		uint64_t local = capped_pages(shrink, line.text), found = 0;
 		uintptr_t start = strtoul(line.text, NULL, 16);
-		uintptr_t end = maps && local && !(shrink->gently && is_bound(line.text))
-					? end_of_mapping(maps, start)
+		uintptr_t end = maps && local >= shrink->least_pages &&
+						!(shrink->gently && is_bound(line.text))
+					? mapping_end(maps, start)
 					: start;
 
 		while (end > start && found < local && shrink->excess_pages) {
 			uintptr_t from = (end - 1) / BATCH_BYTES * BATCH_BYTES;
 
 			from = from > start ? from : start;
-			found += move_batch(shrink, pid, from, end);
+			found +=
+				move_batch(shrink, pid, from, end, mapping_is_footprint(line.text));
 			end = from;
 		}
 		if (!shrink->excess_pages)
 			return DONE;
 	}
 	return 0;
+}
+
+/* Large mappings go first: stacks, static data and small heaps are early, and mostly hot. */
+static int shrink_cgroup(struct shrink *shrink, const char *cgroup)
+{
+	int result = 0;
+
+	shrink->most_excess_pages =
+		job_inherited_bytes(shrink->name) ? shrink->excess_pages : UINT64_MAX;
+	shrink->least_pages = shrink->excess_pages;
+	while (!result && shrink->least_pages) {
+		shrink->least_pages =
+			shrink->least_pages > 16 * BATCH_PAGES ? shrink->least_pages / 16 : 0;
+		result = cgroup_for_each_pid(cgroup, shrink_process, shrink);
+	}
+	return result < 0 ? -1 : 0;
 }
 
 static int read_job(struct shrink *shrink, struct path *cgroup)
@@ -156,8 +183,8 @@ static int read_job(struct shrink *shrink, struct path *cgroup)
 
 int job_shrink(const char *name, struct shrinkage *outcome)
 {
-	struct shrink shrink = { .name = name, .target_node = -1 };
-	uint64_t before, after;
+	struct shrink shrink = { .name = name, .most_excess_pages = UINT64_MAX, .target_node = -1 };
+	uint64_t before, after, excess_pages;
 	struct path cgroup;
 
 	*outcome = (struct shrinkage){ 0 };
@@ -166,11 +193,13 @@ int job_shrink(const char *name, struct shrinkage *outcome)
 	/* The kernel pages out the excess of a paged job. */
 	if (!shrink.excess_pages || shrink.limits.paged)
 		return 0;
-	if (cgroup_resolve(path("%s", cgroup.s).s, &cgroup) ||
-	    cgroup_for_each_pid(cgroup.s, shrink_process, &shrink) < 0 ||
+	excess_pages = shrink.excess_pages;
+	if (cgroup_resolve(path("%s", cgroup.s).s, &cgroup) || shrink_cgroup(&shrink, cgroup.s) ||
 	    read_excess(&shrink, &after))
 		return -1;
-	outcome->moved_bytes = before > after ? before - after : 0;
+	outcome->moved_bytes =
+		MAX(before - MIN(before, after),
+		    (excess_pages - MIN(excess_pages, shrink.excess_pages)) * PAGE_BYTES);
 	outcome->excess_bytes = shrink.excess_pages * PAGE_BYTES;
 	return 0;
 }
@@ -206,7 +235,9 @@ static uint64_t bytes_not_local(const struct tiers *tiers, pid_t pid, uint64_t s
 
 int job_make_way(const char *name, pid_t pid, uint64_t address, uint64_t bytes)
 {
-	struct shrink shrink = { .name = name, .target_node = -1, .gently = true };
+	struct shrink shrink = {
+		.name = name, .most_excess_pages = UINT64_MAX, .target_node = -1, .gently = true
+	};
 	uint64_t *cap = &shrink.limits.local_bytes, unused;
 	struct path cgroup;
 
@@ -221,7 +252,6 @@ int job_make_way(const char *name, pid_t pid, uint64_t address, uint64_t bytes)
 	*cap -= bytes;
 	if (read_excess(&shrink, &unused))
 		return -1;
-	if (shrink.excess_pages)
-		cgroup_for_each_pid(cgroup.s, shrink_process, &shrink);
+	shrink_cgroup(&shrink, cgroup.s);
 	return 0;
 }

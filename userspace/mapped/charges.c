@@ -65,7 +65,7 @@ static uint64_t entry_of(int table, uint64_t frame)
 	return pread(table, &entry, sizeof(entry), frame * sizeof(entry)) > 0 ? entry : 0;
 }
 
-static bool is_own(const struct charges *charges, uint64_t frame)
+bool charges_has(const struct charges *charges, uint64_t frame)
 {
 	return tfind((void *)entry_of(charges->owners_fd, frame), &charges->cgroups, by_inode);
 }
@@ -73,7 +73,8 @@ static bool is_own(const struct charges *charges, uint64_t frame)
 bool charges_has_locked(const struct charges *charges, uint64_t frame)
 {
 	return charges->flags_fd >= 0 &&
-	       entry_of(charges->flags_fd, frame) & 1 << KPF_UNEVICTABLE && is_own(charges, frame);
+	       entry_of(charges->flags_fd, frame) & 1 << KPF_UNEVICTABLE &&
+	       charges_has(charges, frame);
 }
 
 static void page_out(int process, struct iovec *range)
@@ -86,7 +87,7 @@ static void page_out(int process, struct iovec *range)
 static bool is_others(const struct charges *charges, const struct page_batch *batch, int page)
 {
 	return batch->nodes[page] >= 0 && !batch->shared[page] &&
-	       !is_own(charges, batch->frames[page]);
+	       !charges_has(charges, batch->frames[page]);
 }
 
 void charges_take_over(const struct charges *charges, const struct page_batch *batch)

@@ -15,6 +15,8 @@ struct charges {
 
 void charges_open(struct charges *charges, const char *cgroup);
 void charges_close(struct charges *charges);
+/* Whether @frame is charged to the job. */
+bool charges_has(const struct charges *charges, uint64_t frame);
 /* Whether @frame is locked and the job's. The module takes such a page for anonymous memory. */
 bool charges_has_locked(const struct charges *charges, uint64_t frame);
 /* Evicts the pages of @batch that are charged to others, so that the job reads them again. */

@@ -17,6 +17,7 @@
 #include "mapped/cache.h"
 #include "mapped/charges.h"
 #include "mapped/displaced.h"
+#include "mapped/inherited.h"
 #include "mapped/pages.h"
 
 #define SHORTEST_PAUSE_NS (20 * NS_PER_MS)
@@ -41,6 +42,7 @@ struct mover {
 	struct mapped_bytes told;
 	/* When to count even if nothing has changed. */
 	uint64_t recount_ns;
+	struct inheritance inheritance;
 };
 
 /* One way through all of the job's files. */
@@ -266,10 +268,15 @@ static void follow(struct mover *mover)
 	while (sigtimedwait(&stops, NULL,
 			    &(struct timespec){ pause / NS_PER_S, pause % NS_PER_S }) < 0 &&
 	       !is_over(mover)) {
-		uint64_t start = now_ns(), signature = mapped_signature(mover->lease->cgroup.s);
-		bool changed = signature != mover->signature || start > mover->recount_ns ||
-			       is_past_cap(mover);
+		uint64_t start, signature;
+		bool changed;
 
+		if (mover->lease->attached)
+			inherited_follow(mover->lease, &mover->inheritance);
+		start = now_ns();
+		signature = mapped_signature(mover->lease->cgroup.s);
+		changed = signature != mover->signature || start > mover->recount_ns ||
+			  is_past_cap(mover);
 		pause = MAX(LOOKING_PAUSE * (now_ns() - start), SHORTEST_PAUSE_NS);
 		mover->signature = signature;
 		if (changed)

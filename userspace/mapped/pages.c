@@ -12,12 +12,6 @@
 
 #include "base/files.h"
 
-/* The bits of an entry of /proc/PID/pagemap. */
-#define PRESENT (1ULL << 63)
-#define OF_FILE (1ULL << 61)
-#define EXCLUSIVE (1ULL << 56)
-#define FRAME ((1ULL << 55) - 1)
-
 struct window {
 	const struct mapped_file *file;
 	/* Its first page in the file. */

@@ -42,7 +42,7 @@ static void whole_path(const char *name, char *path)
 	memcpy(path + strlen(path), name, strnlen(name, PATH_BYTES - 1 - strlen(path)));
 }
 
-static int module_index(const char *name)
+int module_index(const char *name)
 {
 	char path[PATH_BYTES] = "";
 	uint64_t hash;
@@ -116,6 +116,9 @@ int site_of_caller(void)
 	uint64_t frames[SITE_FRAMES] = { 0 }, hash;
 
 	read_frames(frames);
+	if (frames[0] &&
+	    strstr(tieremu_mailbox->modules[FRAME_MODULE(frames[0])].path, "/_multiarray_umath."))
+		read_python_frames(frames);
 	hash = hash_of(frames, sizeof(frames));
 	for (uint64_t i = 0; i < PROBES; i++) {
 		struct mailbox_site *site = &tieremu_mailbox->sites[(hash + i) % MAILBOX_SITES];

@@ -54,9 +54,9 @@ near() {
 		gojq '.phases[] | select(.tag == "search") | .heat.remote_accesses' out/run.json
 	}
 	plain=$(search -- tieremu-bfs)
-	has '.advice | (.[0] | .function == "new_parents" and .kind == "hot and remote") and
+	has '.advice | any(.function == "new_parents" and .kind == "hot and remote" and .phase == "search") and
 		any(.function == "new_pairs" and .kind == "cold and local")'
-	moved=$(search --place "$(gojq -r '.advice[0].place' out/run.json)" -- tieremu-bfs)
+	moved=$(search --place "$(gojq -r '.advice[] | select(.function == "new_parents").place' out/run.json)" -- tieremu-bfs)
 	has "(.peak_local_bytes / $MIB | . > 15 and . < 19) and
 		any(.objects[]; .function == \"new_parents\" and .tier == \"local\")"
 	holds "$moved < $plain / 2" <<<0
@@ -75,7 +75,16 @@ near() {
 	tieremu run --local 40M --place remote:new_first -- acts first=30M touch second=30M touch where | near 0 30
 	tieremu run --local 40M --place local:new_second --json -- \
 		acts first=60M touch second=30M touch where 2>result | near 10 30
-	holds "(.peak_local_bytes / $MIB | . > 38 and . < 42) and all(.warnings[]; contains(\"the program waited\"))" result
+	holds "(.peak_local_bytes / $MIB | . > 38 and . < 42) and all(.warnings[]; contains(\"stood still\")) and
+		.place_lookup_s == 0 and .place_frozen_s > 0" result
+}
+
+@test "the look-up of a site is no part of the run's time, and no thread works through it" {
+	mkdir slow
+	printf '#!/bin/sh\nsleep 3; exec /usr/bin/addr2line "$@"\n' | install /dev/stdin slow/addr2line
+	PATH=$PWD/slow:$PATH tieremu run --local 40M --place remote:new_first --json -- \
+		sh -c 'while :; do echo; sleep 0.1; done >beats & acts first=30M touch where; kill $!' 2>result | near 0
+	holds ".place_frozen_s > 3 and .wall_s < 2.5 and $(wc -l <beats) < 10 * .wall_s + 2" result
 }
 
 @test "a program places objects that it has touched, and is refused past the cap" {

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The allocation sites as JSON, and which of them lie in the wrong tier. */
+/* The allocation sites as JSON. */
 #include <math.h>
 #include <string.h>
 
-#include "job/symbols.h"
+#include "job/frames.h"
+#include "recorders/profile/advice.h"
 #include "recorders/profile/state.h"
 
-/* An object is hot or cold if its accesses a byte differ so many times from the program's. */
-#define CONTRAST 2
-/* Less of the accesses, or of the local tier, is not worth moving. */
-#define WORTH_MOVING 0.05
 #define LONG_PHASE 0.1
 #define MIXED 0.1
 #define MIN_SAMPLES 100
@@ -26,11 +23,6 @@ static const char *tier_of(double remote_share)
 	return remote_share < MIXED ? "local" : remote_share > 1 - MIXED ? "remote" : "both";
 }
 
-static void copy_member(json_object *to, json_object *from, const char *key)
-{
-	json_object_object_add(to, key, json_object_get(json_get(from, key)));
-}
-
 static void put_site(const struct profile *profile, size_t index, json_object *object)
 {
 	const struct site *site = &profile->sites.at[index];
@@ -38,19 +30,22 @@ static void put_site(const struct profile *profile, size_t index, json_object *o
 	json_object *frame = stack_own_frame(site->stack);
 
 	json_put_text(object, "site", frame_name(frame).s);
-	copy_member(object, frame, "function");
-	copy_member(object, frame, "file");
-	copy_member(object, frame, "line");
+	json_copy(object, frame, "function");
+	json_copy(object, frame, "file");
+	json_copy(object, frame, "line");
 	json_put_u64(object, "allocations", site->allocations);
 	json_put_u64(object, "size_bytes", site->largest_bytes);
 	json_put_u64(object, "peak_bytes", site->peak_bytes);
 	json_put_u64(object, "touched_bytes", site->peak_bytes * site->touched_share);
 	json_put_double(object, "first_s", (double)(site->first_ns - profile->start_ns) / 1e9);
+	json_put_double(object, "last_s", (double)(site->last_ns - profile->start_ns) / 1e9);
 	json_put_double(object, "lifetime_s", site->lifetimes_ns / 1e9 / site->allocations);
 	json_put_text(object, "tier", tier_of(remote_share));
 	json_put_double(object, "remote_share", remote_share);
 	json_put_double(object, "local_bytes",
 			round(site->peak_bytes * site->local_bytes / site->seen_bytes));
+	json_put_double(object, "remote_bytes",
+			round(site->peak_bytes * site->remote_bytes / site->seen_bytes));
 	json_put_double(object, "access_share", share_of(&profile->whole, index));
 	json_put_double(object, "remote_accesses",
 			profile->whole.accesses ? round(site->remote_accesses) : NAN);
@@ -86,35 +81,18 @@ static const struct phase *hottest_phase(const struct profile *profile, size_t s
 	return best;
 }
 
-static void advise(json_object *advice, json_object *object, const char *kind, const char *tier,
-		   double share, const struct phase *phase)
+static void put_other_memory(const struct profile *profile, json_object *result)
 {
-	json_object *entry = json_append_object(advice);
+	json_object *other = json_put_object(result, "other_memory");
+	double share = 1, remote = profile->whole.remote_accesses;
 
-	json_put_text(entry, "kind", kind);
-	copy_member(entry, object, "site");
-	copy_member(entry, object, "function");
-	copy_member(entry, object, "peak_bytes");
-	json_put_text(entry, "place", path("%s:%s", tier, json_get_text(object, "site")).s);
-	json_put_double(entry, "access_share", share);
-	json_put_text(entry, "phase", phase ? phase->tag : NULL);
-}
-
-static void judge(const struct profile *profile, size_t site, double wall_ns, json_object *object,
-		  json_object *advice)
-{
-	const struct phase *phase = hottest_phase(profile, site, wall_ns);
-	const struct held *peak = &profile->whole.peak;
-	double share = share_of(phase ? &phase->scope : &profile->whole, site);
-	double even = json_get_double(object, "peak_bytes") / peak->bytes;
-
-	if (share >= WORTH_MOVING && share > CONTRAST * even &&
-	    json_get_double(object, "remote_share") > 0.5)
-		advise(advice, object, "hot and remote", "local", share, phase);
-	else if (share < even / CONTRAST && peak->remote_bytes > WORTH_MOVING * peak->bytes &&
-		 json_get_double(object, "local_bytes") > WORTH_MOVING * peak->local_bytes)
-		advise(advice, object, "cold and local", "remote", share_of(&profile->whole, site),
-		       NULL);
+	json_for_each(object, json_get(result, "objects")) {
+		share -= json_get_amount(object, "access_share");
+		remote -= json_get_amount(object, "remote_accesses");
+	}
+	json_put_double(other, "access_share", profile->whole.accesses ? fmax(share, 0) : NAN);
+	json_put_double(other, "remote_accesses",
+			profile->whole.accesses ? fmax(round(remote), 0) : NAN);
 }
 
 static void warn_if_stripped(json_object *objects, json_object *warnings)
@@ -136,19 +114,24 @@ static void warn_if_stripped(json_object *objects, json_object *warnings)
 void objects_to_json(const struct profile *profile, const struct run *run, json_object *result)
 {
 	json_object *objects = json_put_array(result, "objects");
-	json_object *advice = json_put_array(result, "advice");
 
 	for (size_t i = 0; i < MAILBOX_SITES; i++) {
-		json_object *object =
-			profile->sites.at[i].stack ? json_append_object(objects) : NULL;
+		const struct phase *phase;
+		json_object *object;
 
-		if (object)
-			put_site(profile, i, object);
-		if (object && profile->whole.samples >= MIN_SAMPLES)
-			judge(profile, i, run->wall_ns, object, advice);
+		if (!profile->sites.at[i].stack)
+			continue;
+		object = json_append_object(objects);
+		phase = hottest_phase(profile, i, run->wall_ns);
+		put_site(profile, i, object);
+		json_put_text(object, "phase", phase ? phase->tag : NULL);
 	}
 	json_object_array_sort(objects, largest_first);
-	json_object_array_sort(advice, hottest_first);
+	put_other_memory(profile, result);
+	json_put_array(result, "advice");
+	json_put_null(result, "advice_note");
+	if (profile->whole.samples >= MIN_SAMPLES)
+		advise(result);
 	warn_if_stripped(objects, json_get(result, "warnings"));
 }
 

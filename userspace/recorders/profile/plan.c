@@ -104,8 +104,8 @@ static void keep_apart_from_pcm(struct profile *profile, enum link_tool *link)
 	if (*link == LINK_AUTO)
 		*link = LINK_PERF;
 	else if (*link == LINK_PCM || *link == LINK_PCM_NUMA)
-		plan_spare_counters(&profile->plan, profile->parts,
-				    "PCM has the cores' counters; leave out --link");
+		plan_spare_events(&profile->plan, profile->parts, true,
+				  "PCM has the cores' counters; leave out --link");
 }
 
 int profile_plan(struct profile *profile, struct run *run)
@@ -115,6 +115,13 @@ int profile_plan(struct profile *profile, struct run *run)
 	if (plan_make(plan, profile->parts, profile->events,
 		      run->jobless ? run->why_jobless.s : NULL))
 		return -1;
+	if (run->request.attaches) {
+		plan_spare_events(plan, profile->parts, false,
+				  "perf_event follows only a program that tieremu starts");
+		if (profile->parts & PART(SITES))
+			profile->left_out[PART_SITES] = printable(
+				"it made its allocations before; pages.csv has the heat by address");
+	}
 	keep_apart_from_pcm(profile, &run->request.link);
 	plan_fit_tiers(plan, &run->tiers, !why_no_sensor(run, PART_TRAFFIC));
 	profile->whole.counts = counts_new(plan);
@@ -125,7 +132,7 @@ int profile_plan(struct profile *profile, struct run *run)
 			profile->left_out[part] = plan->lacking[part];
 	run->request.profiled =
 		profile->traffic_from == FROM_MODULE || profile->heat_from == FROM_MODULE;
-	run->wants_objects = profile->parts & PART(SITES);
+	run->wants_objects = profile->parts & PART(SITES) && !run->request.attaches;
 	warn_of_paranoia(profile);
 	announce(plan);
 	return 0;

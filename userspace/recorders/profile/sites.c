@@ -47,6 +47,7 @@ static void end_object(struct sites *sites, size_t i, uint64_t ns)
 
 	if (object->born_ns) {
 		site->live_bytes -= object->end - object->start;
+		site->last_ns = MAX(site->last_ns, ns);
 		site->lifetimes_ns += ns - MIN(ns, object->born_ns);
 	}
 	memmove(object, object + 1, (--sites->nr_objects - i) * sizeof(*object));

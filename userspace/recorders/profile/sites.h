@@ -15,6 +15,7 @@ struct site {
 	uint64_t live_bytes;
 	uint64_t peak_bytes;
 	uint64_t first_ns;
+	uint64_t last_ns;
 	/* Over all its objects. */
 	uint64_t lifetimes_ns;
 	/* The bytes that looks at its pages stand for: all, and those found in each tier. */

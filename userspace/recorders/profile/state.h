@@ -93,7 +93,7 @@ void write_pages(struct profile *profile);
 
 /* objects.c */
 
-/* Adds `objects` and `advice`. */
+/* Adds `objects`, `other_memory` and the advice. */
 void objects_to_json(const struct profile *profile, const struct run *run, json_object *result);
 /* Adds the shares of a phase's accesses. */
 void put_object_shares(const struct profile *profile, const struct scope *scope,

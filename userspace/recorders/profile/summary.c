@@ -145,6 +145,21 @@ static void print_object(FILE *stream, json_object *object)
 		object_name(object).s);
 }
 
+/* It takes up the rounding of the rows above, so that the column comes to 100%. */
+static void print_rest(FILE *stream, json_object *result)
+{
+	json_object *objects = json_get(result, "objects");
+	double rest = 100;
+
+	if (!json_length(objects) || !json_get(json_get(result, "other_memory"), "access_share"))
+		return;
+	json_for_each(object, objects)
+		if (object_index < MAX_ROWS)
+			rest -= nearbyint(100 * json_get_amount(object, "access_share"));
+	fprintf(stream, "  %44.0f%%  the rest: %ssmall objects, stacks and static data\n",
+		fmax(rest, 0), json_length(objects) > MAX_ROWS ? "those, " : "");
+}
+
 /* As a shell needs it. */
 static struct line quoted(const char *word)
 {
@@ -159,11 +174,13 @@ static struct line quoted(const char *word)
 
 static void print_advice(FILE *stream, json_object *advice)
 {
-	fprintf(stream, "  %s: %s, %s with %s of the accesses%s%s; try --place %s\n",
+	fprintf(stream,
+		"  %s: %s, %s with %s of the accesses%s%s; try --place %s, to save %s or more of the remote ones\n",
 		json_get_text(advice, "kind"), object_name(advice).s, size(advice, "peak_bytes").s,
-		percent(advice, "access_share").s, json_get(advice, "phase") ? " in " : "",
+		percent(advice, "access_share").s,
+		json_get(advice, "phase") ? ", and more in " : "",
 		printable(json_get_text(advice, "phase")).s,
-		quoted(json_get_text(advice, "place")).s);
+		quoted(json_get_text(advice, "place")).s, percent(advice, "saved_share").s);
 }
 
 static void print_table(FILE *stream, json_object *rows, const char *head,
@@ -204,7 +221,11 @@ void print_profile(FILE *stream, json_object *result)
 		    has_ic ? print_phase_and_ic : print_phase);
 	print_table(stream, json_get(result, "objects"),
 		    "        size  count  lifetime  remote  accesses  object\n", print_object);
+	print_rest(stream, result);
 	print_table(stream, json_get(result, "advice"), "", print_advice);
+	if (json_get(result, "advice_note"))
+		fprintf(stream, "%s  %s\n", json_length(json_get(result, "advice")) ? "" : "\n",
+			printable(json_get_text(result, "advice_note")).s);
 	fputc('\n', stream);
 	print_outlook(stream, json_get(result, "prediction"));
 	json_object_object_foreach(json_get(json_get(result, "profile"), "left_out"), part, reason)

@@ -130,16 +130,6 @@ static void read_sharing(struct process *process)
 	process->shared_bytes = rss - MIN(rss, (anon + shared) * KIB);
 }
 
-static void count_tiers(pid_t pid, const struct tiers *tiers, uint64_t *local, uint64_t *remote)
-{
-	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
-		if (!mapping_is_footprint(line.text))
-			continue;
-		*local += mapping_pages(line.text, &tiers->local_nodes);
-		*remote += mapping_pages(line.text, &tiers->remote_nodes);
-	}
-}
-
 void tree_walk(struct tree *tree, const struct tiers *tiers)
 {
 	uint64_t start = now_ns(), local = 0, remote = 0;
@@ -153,7 +143,7 @@ void tree_walk(struct tree *tree, const struct tiers *tiers)
 		else
 			tree->at[i].shared_bytes = 0;
 		if (idset_count(&tiers->remote_nodes))
-			count_tiers(tree->at[i].pid, tiers, &local, &remote);
+			process_add_pages(tree->at[i].pid, tiers, &local, &remote);
 	}
 	if (local + remote)
 		tree->remote_share = (double)remote / (local + remote);

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tieremu.intervals import Estimate, percent
 from tieremu.messages import counted
-from tieremu.report import need_claims, prediction, remedies, words
+from tieremu.report import need_claims, prediction, ranks, remedies, words
 from tieremu.report.claims import MORE_REPEATS, Claim, condition, held
 from tieremu.report.model import FAM, SELFTEST, Result, Subject, curves, sensitivities
 from tieremu.report.needs import needs
@@ -68,6 +68,8 @@ def _profile_claims(subject: Subject) -> Iterator[Claim]:
                 f"It takes {words.size(advice.number('peak_bytes'))}; "
                 f"--place {words.shell_line([advice.text('place') or ''])} would move it.",
             )
+        if note := run.text("advice_note"):
+            yield Claim("", f"In the profile, {note}.")
         return
 
 
@@ -105,6 +107,7 @@ def _memory(subject: Subject, limit_percent: float) -> list[Claim]:
     claims = claims or [_unknown_need(subject, limit_percent, bool(predicted))]
     return [
         *_footprint_claims(subject),
+        *ranks.claims(subject),
         *_some(claims),
         *_some(predicted),
         *_profile_claims(subject),

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from tieremu.intervals import Estimate
 from tieremu.messages import Failure, printable, say
-from tieremu.report import answer, fam, prediction, remedies, tables, words
+from tieremu.report import answer, fam, prediction, ranks, remedies, tables, words
 from tieremu.report.model import (
     COMPARISON,
     SELFTEST,
@@ -248,6 +248,8 @@ def _subject(subject: Subject, limit_percent: float | None) -> dict[str, Any]:
         "scheduler": _hint(subject),
         "totals": subject.totals and vars(subject.totals),
         "nodes": [vars(node) for node in subject.nodes],
+        "ranks": [rank._asdict() for rank in subject.ranks],
+        "slowest_rank": ranks.slowest(subject.ranks).number if subject.ranks else None,
         "missing_ranks": subject.missing_ranks,
         "emulator_error": list(dict.fromkeys(map(tables.error_text, subject.machines.values()))),
         "designs": subject.modelled and fam.figures(subject.modelled),

@@ -3,14 +3,16 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from tieremu.emulation import Emulation, emulation_of, why_cap_failed
 from tieremu.link.interval import whole_sum
 from tieremu.messages import Failure, counted
-from tieremu.report import repeat, words
+from tieremu.report import ranks, repeat, words
 from tieremu.report.model import (
     RANKS,
     RUN,
@@ -96,7 +98,17 @@ def _subject(folder: str, kind: str, runs: dict[int, Run], shown: Run, label: st
 def load_run(folder: str) -> Subject:
     run = read_run(folder)
     subject = _subject(folder, RUN, {0: run}, run, "")
-    subject.repeat = words.shell_line(repeat.command_of(run, folder))
+    subject.ranks = ranks.within(run)
+    if run.flag("attached"):
+        subject.alerts.append(
+            "This records a process that was attached for a while, so its time is in no slowdown."
+        )
+    else:
+        subject.repeat = words.shell_line(repeat.command_of(run, folder))
+    if run.flag("percentiles_emulated") is False and run.flag("attached"):
+        subject.alerts.append(
+            f"Its requests' percentiles were not emulated: {run.text('reasons.percentiles_emulated')}."
+        )
     for failure in subject.failures:
         subject.alerts.append(
             f"This run {'failed' if run.finished else 'is unfinished'}: {failure.reason}. Its "
@@ -118,23 +130,76 @@ def rank_folders(folder: str) -> dict[int, str]:
     return {rank: path for rank, path in found if os.path.lexists(os.path.join(path, RUN_FILE))}
 
 
+def _tasks(run: Run) -> float | None:
+    return run.number("slurm.tasks") or run.number("mpirun.tasks")
+
+
+def _agree(one: Run, other: Run, on_node: Counter[str]) -> bool:
+    """A total latency comes to another extra on each node, and Slurm divides each node's cap."""
+    pair = (one, other)
+    first, second = map(setting_of, pair)
+    totals = [
+        (run.number("machine.native_latency_ns") or 0) + setting_of(run).latency.ns for run in pair
+    ]
+    caps = [run.number("settings.local_bytes") for run in pair]
+    of_nodes = [(cap or 0) * on_node[ranks.node_of(run)] for cap, run in zip(caps, pair)]
+    same_cap = first.local == second.local or (
+        None not in caps and math.isclose(of_nodes[0], of_nodes[1], rel_tol=0.01)
+    )
+    return (
+        (first.param, first.mode, first.loi) == (second.param, second.mode, second.loi)
+        and (first.latency == second.latency or totals[0] == totals[1])
+        and same_cap
+    )
+
+
+def _dissenters(runs: dict[int, Run]) -> Iterator[Failed]:
+    """Those that differ from the commonest setting."""
+    settings = {rank: setting_of(run) for rank, run in runs.items()}
+    usual = Counter(settings.values()).most_common(1)[0][0]
+    model = next(rank for rank, setting in settings.items() if setting == usual)
+    on_node = Counter(map(ranks.node_of, runs.values()))
+    for rank, run in runs.items():
+        if not _agree(run, runs[model], on_node):
+            reason = f"rank {model} had {usual.describe()}; give every rank the same flags"
+            yield Failed(f"rank {rank}", settings[rank].describe(), "failed", reason)
+
+
+def _read_ranks(folders: dict[int, str]) -> tuple[dict[int, Run], list[Failure]]:
+    """A file that a full disk has spoilt costs only its own rank."""
+    runs, faults = {}, []
+    for rank, path in folders.items():
+        try:
+            runs[rank] = read_run(path)
+        except Failure as fault:
+            faults.append(fault)
+    if not runs:
+        raise faults[0]
+    return runs, faults
+
+
 def load_ranks(folder: str, folders: dict[int, str]) -> Subject:
-    runs = {rank: read_run(path) for rank, path in folders.items()}
+    runs, faults = _read_ranks(folders)
     # Steps may differ: mpirun starts the ranks of its own node in the batch step.
-    if len({(run.text("slurm.job_id"), run.number("slurm.tasks")) for run in runs.values()}) > 1:
+    if len({(run.text("slurm.job_id"), _tasks(run)) for run in runs.values()}) > 1:
         raise Failure(f"{folder}: its ranks are from several Slurm jobs; give each its own --out")
-    slowest = max(runs, key=lambda rank: runs[rank].number("wall_s") or 0)
-    tasks = max(max(runs) + 1, int(runs[slowest].number("slurm.tasks") or 0))
+    each = [ranks.of_folder(rank, run) for rank, run in runs.items()]
+    slowest = ranks.slowest(each).number
+    tasks = max(max(folders) + 1, int(_tasks(runs[slowest]) or 0))
     if tasks > _TASKS_MAX:
         raise Failure(f"{runs[slowest].path}: too many tasks; give the file as it was written")
     subject = _subject(folder, RANKS, runs, runs[slowest], f"rank {slowest}, the slowest")
+    subject.ranks = each
     nodes: dict[str, dict[int, Run]] = defaultdict(dict)
     for rank, run in runs.items():
-        nodes[run.text("slurm.node") or run.text("machine.hostname") or "unknown"][rank] = run
-    subject.nodes = [_totals(node, ranks) for node, ranks in nodes.items()]
+        nodes[ranks.node_of(run)][rank] = run
+    subject.nodes = [_totals(node, on_node) for node, on_node in nodes.items()]
     launcher = ["srun", f"--nodes={len(nodes)}", f"--ntasks={tasks}"]
+    if runs[slowest].number("mpirun.tasks"):
+        launcher = ["mpirun", "-n", str(tasks)]
     subject.repeat = words.shell_line([*launcher, *repeat.command_of(runs[slowest], folder)])
 
+    subject.alerts += [f"A result cannot be read: {fault}." for fault in faults[:1]]
     subject.missing_ranks = [rank for rank in range(tasks) if rank not in runs]
     if subject.missing_ranks:
         subject.finished = False
@@ -146,5 +211,11 @@ def load_ranks(folder: str, folders: dict[int, str]) -> Subject:
         subject.alerts.append(
             f"{counted(len(subject.failures), 'rank')} failed or did not finish, so the job's time "
             "is in no slowdown."
+        )
+    if dissenters := list(_dissenters(runs)):
+        subject.failures += dissenters
+        subject.alerts.append(
+            f"The ranks disagree on their settings, so the job's time is in no slowdown: "
+            f"{dissenters[0].run} had {dissenters[0].setting}, and {dissenters[0].reason}."
         )
     return subject

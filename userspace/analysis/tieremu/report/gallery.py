@@ -12,6 +12,7 @@ from tieremu.report import (
     fam,
     prediction,
     profile_charts,
+    ranks,
     selftests,
     sweep_charts,
     time_charts,
@@ -149,6 +150,7 @@ def sections(subjects: list[Subject], limit_percent: float | None, most: int) ->
         },
         "Where the memory and the accesses go": {
             "nodes": _nodes(subjects),
+            "ranks": ranks.charts(subjects),
             "footprint": _of_runs(subjects, time_charts.footprint),
             "curves": _together(subjects, "heat.accesses", profile_charts.curves),
             "curve": _of_runs(subjects, profile_charts.curve),

@@ -19,7 +19,8 @@ from tieremu.study import records
 def _load(folder: str) -> Subject:
     if records.is_study(folder):
         return from_study.load(folder)
-    if os.path.lexists(os.path.join(folder, RUN_FILE)):
+    # A study's run of several ranks has a copy of one of them.
+    if os.path.lexists(os.path.join(folder, RUN_FILE)) and not from_runs.rank_folders(folder):
         return from_runs.load_run(folder)
     if os.path.lexists(os.path.join(folder, fam.FAM_FILE)):
         return fam.load(folder)
@@ -126,7 +127,7 @@ def load(folders: list[str]) -> list[Subject]:
     subjects = [_load(folder) for folder in unique.values()]
     alike = defaultdict(list)
     for subject in subjects:
-        if subject.totals:
+        if subject.totals and not subject.results[0].run.flag("attached"):
             alike[_likeness(subject)].append(subject)
     groups = [group for members in alike.values() for group in _by_huge_pages(members)]
     return [*subjects, *filter(None, map(_comparison, groups))]

@@ -161,6 +161,22 @@ class Totals:
     major_faults: float | None
 
 
+class Rank(NamedTuple):
+    number: int
+    node: str
+    wall_s: float | None
+    local_bytes: float | None
+    remote_bytes: float | None
+    remote_accesses: float | None
+    # Over all its threads.
+    delay_s: float | None
+
+    @property
+    def remote_share(self) -> float | None:
+        held = (self.local_bytes or 0) + (self.remote_bytes or 0)
+        return (self.remote_bytes or 0) / held if held > 0 else None
+
+
 @dataclass
 class Subject:
     """One folder, or a comparison of several that ran the same command."""
@@ -182,6 +198,7 @@ class Subject:
     # What the emulator did to the time of the totals.
     emulation: Emulation = field(default_factory=Emulation)
     nodes: list[Totals] = field(default_factory=list)
+    ranks: list[Rank] = field(default_factory=list)
     missing_ranks: list[int] = field(default_factory=list)
     # The folders that a comparison is of.
     members: list[str] = field(default_factory=list)

@@ -169,6 +169,12 @@ def objects(result: Result) -> Chart | None:
     ]
     sizes = [_percent((one.number("peak_bytes") or 0) / peak) for one in hottest]
     accesses = [_percent(one.number("access_share")) for one in hottest]
+    if any(accesses):
+        rows.append("the rest")
+        sizes.append(None)
+        accesses.append(
+            _percent(max(0, 1 - sum(one.number("access_share") or 0 for one in hottest)))
+        )
     caption = "By where each was allocated. One with more of the accesses than of the footprint "
     caption += "belongs in local memory."
     if not any(accesses):

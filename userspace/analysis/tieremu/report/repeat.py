@@ -90,8 +90,8 @@ def _flags(run: Run) -> Iterator[tuple[str, str]]:
         yield "loi-period", exact(period * 1e9, TIMES)
     if (seed := run.number("settings.loi_range.seed")) is not None:
         yield "seed", str(int(seed))
-    # With no sensor there was no job, and a flag would ask for one. Slurm chooses its own CPUs.
-    if run.text("sensor") and not run.text("slurm.job_id"):
+    # With no sensor there was no job, and a flag would ask for one. A launcher chooses the CPUs.
+    if run.text("sensor") and not (run.text("slurm.job_id") or run.text("mpirun.node")):
         for key in ("cpus", "injector_cpus"):
             if cpus := run.numbers(f"settings.{key}"):
                 yield key.replace("_", "-"), words.ranges(cpus)
@@ -109,4 +109,6 @@ def command_of(run: Run, folder: str) -> list[str]:
         command += [f"--{flag}", value]
     if run.flag("settings.ic"):
         command.append("--ic")
+    if run.flag("settings.fine_delay"):
+        command.append("--fine-delay")
     return [*command, "--out", f"{folder}-again", "--", *run.texts("command")]

@@ -13,7 +13,7 @@ from typing import IO
 from tieremu.messages import Failure
 from tieremu.result_folder import RUN_FILE
 from tieremu.selftest_folder import is_selftest
-from tieremu.study import folder, invocation, outcome, records, search
+from tieremu.study import folder, invocation, outcome, records, search, spanning
 from tieremu.study.child import Child, SudoKeeper
 from tieremu.study.ledger import Ledger, Turn, node_name
 from tieremu.study.plan import Block, Calibration, Search, Task
@@ -116,7 +116,8 @@ class Maker:
             self.progress.tick()
         return status
 
-    def _watch_run(self, child: Child, run: str) -> int | None:
+    def _watch_run(self, child: Child, place: str) -> int | None:
+        run = spanning.first_result(self.settings, place)
         # Until there is a result file, sudo may be asking for a password, or lbench calibrating.
         while not os.path.exists(os.path.join(run, RUN_FILE)):
             if (status := child.wait(_SETUP_TICK_S)) is not None:
@@ -130,7 +131,8 @@ class Maker:
         folder.write_pending(record)
         with ExitStack() as files:
             streams = self._streams(record, files)
-            child = Child([self.program, *words], self.settings.directory, streams)
+            command = [*spanning.launcher(self.settings), self.program, *words]
+            child = Child(command, self.settings.directory, streams)
         status = None
         try:
             status = watch(child)

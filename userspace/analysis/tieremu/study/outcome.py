@@ -13,6 +13,7 @@ from tieremu.messages import Failure, printable
 from tieremu.result_folder import RUN_FILE, Run, read_run
 from tieremu.runner import RUN_FAILED
 from tieremu.selftest_folder import read_selftest
+from tieremu.study import spanning
 from tieremu.study.records import (
     BASELINE,
     FAILED,
@@ -65,6 +66,8 @@ def _last_message(folder: str) -> str | None:
 
 def _judge(trial: Trial, status: int, settings: Settings) -> None:
     pattern = settings.merit
+    if settings.ranks > 1:
+        spanning.gather(trial, settings)
     run = finished_run(trial.folder)
     if not run:
         trial.started = os.path.exists(os.path.join(trial.folder, RUN_FILE))

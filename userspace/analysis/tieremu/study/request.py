@@ -22,6 +22,7 @@ from tieremu.study.settings import DIRECT, PAGED, Settings
 MAX_LIST = 100
 MAX_REPEAT = 1000
 MAX_NODES = 1000
+MAX_RANKS_PER_NODE = 1024
 
 _SWEPT = ("local", "latency", "loi", "mode", "ok-status", *variants.DEVICES, *variants.PLACEMENTS)
 # The others stand for a signal, or for a program that could not be started.
@@ -273,6 +274,7 @@ class _Reader:
             self.refuse("find-local", "noise alone is more than that; give a limit like 5%")
         may_time_none = (profile or ic) and not (limit or find_interleave)
         pattern, better, unit = self.merit()
+        nodes, ranks = self.span(bool(loi or ic))
         return Settings(
             command=command,
             directory=os.getcwd(),
@@ -296,13 +298,25 @@ class _Reader:
             tier_latency_ns=given.get("tier_latency_ns"),
             tier_bytes_per_s=given.get("tier_bytes_per_s"),
             passed=self.passed(modes, loi),
-            calibrate="no-calibrate" not in self.values,
+            # A self-test would run one rank alone.
+            calibrate="no-calibrate" not in self.values and nodes * ranks == 1,
             caps_files=True,
             swept=self.swept or None,
             tier_latencies=latencies if "tier" in self.swept else None,
             find_interleave=find_interleave or None,
             ok_status=sorted({*map(_status, self.all("ok-status"))} - {0}) or None,
+            nodes_per_run=nodes if nodes > 1 else None,
+            ranks_per_node=ranks if ranks > 1 else None,
         )
+
+    def span(self, has_neighbour: bool) -> tuple[int, int]:
+        """The nodes of a run, and its ranks on each."""
+        for name in () if "slurm" in self.values else ("nodes-per-run", "ranks-per-node"):
+            self.refuse(name, "it is for a cluster; add --slurm, or put mpirun in the command")
+        ranks = self.count("ranks-per-node", 1, 1, MAX_RANKS_PER_NODE)
+        if ranks > 1 and has_neighbour:
+            self.refuse("ranks-per-node", "--loi and --ic need CPUs that no rank uses; give 1")
+        return self.count("nodes-per-run", 1, 1, MAX_NODES), ranks
 
     def footprint(self) -> int | None:
         """As 'run' takes it from a folder: with the mapped files, if they fill the cap."""
@@ -328,7 +342,8 @@ class _Reader:
             sbatch["partition"] = partition
         if seconds := self.seconds("job-time"):
             sbatch["time"] = str(math.ceil(seconds / 60))
-        cluster = Cluster(self.count("nodes", 4, 1, MAX_NODES), sbatch)
+        each = self.count("nodes-per-run", 1, 1, MAX_NODES)
+        cluster = Cluster(self.count("nodes", max(4, each), each, MAX_NODES), sbatch)
         if "slurm" in self.values:
             return cluster
         for name in sorted(self.line.values.keys() & {"nodes", "partition", "job-time", "sbatch"}):

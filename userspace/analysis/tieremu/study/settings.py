@@ -56,6 +56,12 @@ class Settings:
     tier_latencies: dict[str, int] | None = None
     find_interleave: bool | None = None
     ok_status: list[int] | None = None
+    nodes_per_run: int | None = None
+    ranks_per_node: int | None = None
+
+    @property
+    def ranks(self) -> int:
+        return (self.nodes_per_run or 1) * (self.ranks_per_node or 1)
 
     @property
     def models_link(self) -> bool:

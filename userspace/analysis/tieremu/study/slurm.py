@@ -108,6 +108,10 @@ class Spreader:
         import submitit
 
         _clean_environment(self.cluster)
+        settings = self.ledger.plan.settings
+        alone = ["--nodes=1", "--ntasks=1", "--ntasks-per-node=1", "--overlap"] * (
+            settings.ranks > 1
+        )
         options = {"tier-local": "max", "no-requeue": True, **self.cluster.sbatch}
         if not any(name.startswith("mem") for name in options):
             options["mem"] = "0"
@@ -116,14 +120,14 @@ class Spreader:
         )
         executor.update_parameters(
             job_name=_job_name(self.out),
-            nodes=1,
-            ntasks_per_node=1,
+            nodes=settings.nodes_per_run or 1,
+            ntasks_per_node=settings.ranks_per_node or 1,
             exclusive=True,
             time=None,
             wckey=None,
             signal_delay_s=_WARNING_S,
             stderr_to_stdout=True,
-            srun_args=["--cpu-bind=none", "--tier-local=max"],
+            srun_args=["--cpu-bind=none", "--tier-local=max", *alone],
             additional_parameters=options,
         )
         return executor
@@ -185,7 +189,8 @@ class Spreader:
         return [step.number for block in blocks for step in self.ledger.needed(block)]
 
     def _round(self, left: list[int]) -> None:
-        count, executor = min(len(left), self.cluster.nodes), self._executor()
+        most = self.cluster.nodes // (self.ledger.plan.settings.nodes_per_run or 1)
+        count, executor = min(len(left), most), self._executor()
         jobs = []
         try:
             for part in range(count):
