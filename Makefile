@@ -36,7 +36,7 @@ UNIT_TESTS := $(call programs,tests/unit,$(BUILD)/tests/unit/)
 # Unit tests link against all of userspace, sanitized, except the files that hold a main().
 UNIT_LIBRARY := $(call archives,asan,cli lbench $(filter-out $(NO_ARCHIVE),$(FOLDERS)))
 
-.PHONY: all userspace module test-programs test-ready demo check test test-long lint format bench soak clean
+.PHONY: all userspace module guest-programs test-programs test-ready demo check test test-long lint format bench soak clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -51,6 +51,8 @@ else
 	@echo "No headers for Linux $(RELEASE), so tieremu.ko is not built for this machine."
 	@echo "To load it here, install linux-headers-$(RELEASE). The guest does not need them."
 endif
+
+guest-programs: userspace $(TEST_TOOLS)
 
 test-programs: userspace server server-pcm $(TEST_TOOLS) $(MPI_TOOLS) $(UNIT_TESTS) \
 	$(BUILD)/tests/bin/containers
@@ -75,6 +77,7 @@ test-long: test-ready
 	scripts/deps test-long
 	$(MAKE) $(BUILD)/tests/java/Tables.class
 	tests/run long
+	tests/run debian-13
 
 lint:
 	scripts/lint

@@ -66,6 +66,14 @@ static inline bool cpu_is_wanted(void)
 #define SWAP_ALLOCATION_ENTRIES "folio_alloc_swap", "get_swap_page"
 
 /* Only the allocator that has scan_swap_map_slots() is steered. */
+/* The code that names these two is never reached without it. */
+#if !defined(HAVE_SWAP_SLOT_SEARCH) && !defined(SWAP_HAS_CACHE)
+#define SWAP_HAS_CACHE 0
+#endif
+#if !defined(HAVE_SWAP_SLOT_SEARCH) && !defined(SWAP_BATCH)
+#define SWAP_BATCH 0
+#endif
+
 static inline long swap_free_slots(struct swap_info_struct *device)
 {
 #ifdef HAVE_SWAP_SLOT_SEARCH

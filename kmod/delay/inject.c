@@ -282,10 +282,11 @@ static u64 tick_in_user_mode(struct injector *cpu, struct pt_regs *regs, u64 int
 	cpu->retry_ns = MIN_GAP_NS;
 	cpu->missed = false;
 	due = max_t(s64, account->debt_ns, link_ns);
-	if (sensed) {
+	if (sensed)
 		account->period_ns = next_period(cpu, &reading, run_ns, owed);
+	/* System calls may take all the readings, and leave the link's waits to the ticks. */
+	if (sensed || READ_ONCE(cpu->job->settings.fine_delay))
 		account->gap_ns = model_gap(due);
-	}
 	if (due <= MAX_PIECE_NS)
 		account->overdue = 0;
 	/* Threads that find the sensor busy must not all come back at once, tick after tick. */
@@ -417,12 +418,22 @@ static void marked(struct irq_work *work)
  */
 static void spin_as_task(struct injector *cpu)
 {
+	u64 now;
+
 	preempt_count_add(SOFTIRQ_DISABLE_OFFSET - SOFTIRQ_OFFSET);
 	spin(cpu);
 	irq_work_queue(&cpu->mark);
 	while (irq_work_is_busy(&cpu->mark))
 		cpu_relax();
 	preempt_count_sub(SOFTIRQ_DISABLE_OFFSET - SOFTIRQ_OFFSET);
+
+	local_irq_disable();
+	if (cpu->account) {
+		now = ktime_get_ns();
+		count_overhead(cpu, 0, now - cpu->since_ns);
+		cpu->since_ns = now;
+	}
+	local_irq_enable();
 }
 
 static void pay(struct tasklet_struct *tasklet)
@@ -462,6 +473,8 @@ static bool sense_at_syscall(struct injector *cpu)
 	now = ktime_get_ns();
 	count_overhead(cpu, owed, now - cpu->since_ns);
 	cpu->since_ns = now;
+	if (reading.lines && link_is_on())
+		account->period_ns = MIN_PERIOD_NS;
 	if (account->debt_ns <= 0)
 		return false;
 	cpu->waits_for_link = false;

@@ -141,7 +141,8 @@ static int prepare(struct job *job, struct job_settings *next)
 {
 	int error = call_mechanism(timing_of(job)->sensor, check, next);
 
-	if (!error && next->extra_latency_ns)
+	/* Until it runs, it may yet become a paged job. */
+	if (!error && !job->paged && (next->extra_latency_ns || (job->cgroup && link_is_on())))
 		error = check_softirqs();
 	return !error && job->cgroup && needs_timing(job, next) ? start_timing(job, next) : error;
 }
@@ -171,12 +172,12 @@ int timing_observe(struct job *job, observer_t observer)
 static int set_link(u64 bytes_per_s)
 {
 	struct job *job;
-	int error = bytes_per_s == NO_LIMIT ? 0 : check_softirqs();
+	int error = 0;
 
 	mutex_lock(&job_mutex);
 	list_for_each_entry(job, &running_jobs, list)
 		if (!error && bytes_per_s != NO_LIMIT && !job->paged)
-			error = make_tables(job, NULL) ?: start_timing(job, &job->settings);
+			error = check_softirqs() ?: make_tables(job, NULL) ?: start_timing(job, &job->settings);
 	if (!error)
 		link_set_rate(bytes_per_s);
 	list_for_each_entry(job, &running_jobs, list)

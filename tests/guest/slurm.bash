@@ -1,22 +1,23 @@
 # SPDX-License-Identifier: MIT
-# A cluster of two nodes that share the guest, set up as docs/slurm.md tells an admin to, and two users with no root.
+# A cluster of two nodes, set up as docs/slurm.md tells an admin to, and two users with no root.
+# Under scripts/vm the nodes share the guest. Under tests/cluster/vm each is one, with systemd.
 
 # shellcheck source=tests/guest/guest.bash
 source "${BASH_SOURCE[0]%/*}/guest.bash"
 
 PREFIX=/opt/tieremu
 
+has_systemd() {
+	[[ -d /run/systemd/system ]]
+}
+
 install_slurm() {
-	cp -r "$ROOT/build/deps/slurm/usr" /
-	for daemon in slurmctld slurmd slurmstepd; do ln -s $daemon-wlm /usr/sbin/$daemon; done
 	mkdir -p /etc/{slurm,munge} /run/munge /var/{lib,log}/munge /var/spool/{one,two,slurmctld}
 	cat >/etc/slurm/slurm.conf <<-'TEXT'
 		ClusterName=guest
-		SlurmctldHost=localhost
 		SlurmUser=root
 		StateSaveLocation=/var/spool/slurmctld
 		SlurmdSpoolDir=/var/spool/%n
-		SlurmdPidFile=/run/slurmd-%n.pid
 		SlurmctldLogFile=/var/log/slurmctld.log
 		SlurmdLogFile=/var/log/slurmd.log
 		MailProg=/bin/true
@@ -32,12 +33,10 @@ install_slurm() {
 		JobAcctGatherType=jobacct_gather/cgroup
 		GresTypes=gpu
 		NodeName=DEFAULT Sockets=2 CoresPerSocket=2 ThreadsPerCore=1 CpuSpecList=2,3
-		NodeName=one NodeHostname=localhost Port=6820 Gres=gpu:2
-		NodeName=two NodeHostname=localhost Port=6821
 		PartitionName=tiers Nodes=one Default=YES
 		PartitionName=both Nodes=one,two
 	TEXT
-	printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes Constrain{Cores,Devices}=yes >/etc/slurm/cgroup.conf
+	printf '%s\n' CgroupPlugin=cgroup/v2 Constrain{Cores,Devices}=yes >/etc/slurm/cgroup.conf
 	# Copies of /dev/full and /dev/random stand in for GPUs.
 	mknod -m 666 /dev/gpu0 c 1 7
 	mknod -m 666 /dev/gpu1 c 1 8
@@ -63,7 +62,25 @@ plugin() {
 	echo "optional $PREFIX/lib/tieremu/spank_tieremu.so $*" >/etc/slurm/plugstack.conf
 }
 
-start_slurm() {
+start_with_systemd() {
+	printf '%s\n' SlurmctldHost=one SlurmdTimeout=30 'NodeName=one Gres=gpu:2' NodeName=two >>/etc/slurm/slurm.conf
+	mkdir -p /tmp/jobs /shared/jobs
+	mount --bind /shared/jobs /tmp/jobs
+	mkdir -p /etc/systemd/system/slurmctld.service.d
+	printf '%s\n' '[Service]' User=root Group=root >/etc/systemd/system/slurmctld.service.d/root.conf
+	systemctl daemon-reload
+	systemctl start munge
+	[[ $HOSTNAME != one ]] || systemctl start slurmctld
+	systemctl start slurmd
+}
+
+start_by_hand() {
+	cp -r "$ROOT/build/deps/slurm/usr" /
+	for daemon in slurmctld slurmd slurmstepd; do ln -s $daemon-wlm /usr/sbin/$daemon; done
+	printf '%s\n' SlurmctldHost=localhost SlurmdPidFile=/run/slurmd-%n.pid \
+		'NodeName=one NodeHostname=localhost Port=6820 Gres=gpu:2' \
+		'NodeName=two NodeHostname=localhost Port=6821' >>/etc/slurm/slurm.conf
+	echo IgnoreSystemd=yes >>/etc/slurm/cgroup.conf
 	# Slurm asks only for addresses of a family that the machine has, and does not count 127.0.0.1.
 	ip addr add 127.0.0.2/8 dev lo
 	# systemd does this on a real machine.
@@ -74,7 +91,6 @@ start_slurm() {
 	slurmctld 3>&-
 	slurmd -N one 3>&-
 	slurmd -N two 3>&-
-	eventually node_is idle
 }
 
 node_is() {
@@ -87,8 +103,13 @@ setup_file() {
 	install_slurm
 	install_tieremu
 	plugin
-	start_slurm
+	if has_systemd; then start_with_systemd; else start_by_hand; fi
 	tieremu up --remote-cpus keep
+	if has_systemd; then
+		touch "/shared/up-$HOSTNAME"
+		PATIENCE=300 eventually ls /shared/up-{one,two}
+	fi
+	eventually node_is idle
 }
 
 teardown_file() {

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# A fresh Debian 12 in the folder $tree, with one user who has sudo rights.
+# A fresh Debian in the folder $tree, 12 unless $suite names another, with one user who has sudo rights.
 # shellcheck disable=SC2154 # the caller sets tree
 
 # In namespaces of its own, so that no mount or process outlives it. Not a chroot, in which Chromium
@@ -22,11 +22,11 @@ apt_install() {
 make_tree() {
 	rm -rf "$tree"
 	mkdir -p "$tree"
-	unshare --mount debootstrap --variant=minbase bookworm "$tree"
+	unshare --mount debootstrap --variant=minbase "${suite:=bookworm}" "$tree"
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$tree/usr/sbin/policy-rc.d"
 	echo force-unsafe-io >"$tree/etc/dpkg/dpkg.cfg.d/unsafe-io"
 	# What Debian's installer adds.
-	echo 'deb http://deb.debian.org/debian-security bookworm-security main' >>"$tree/etc/apt/sources.list"
+	echo "deb http://deb.debian.org/debian-security $suite-security main" >>"$tree/etc/apt/sources.list"
 	echo '127.0.0.1 localhost' >"$tree/etc/hosts"
 	inside apt-get update -qq
 	apt_install sudo "$@"

@@ -37,8 +37,8 @@ static int attach(struct run *run, const struct run_flags *flags, struct shrinka
 		return -1;
 	if (flags->cgroup)
 		warn_of_remote_cpus(lease.cgroup.s, &run->tiers);
-	if (inherited_shrink(&lease, shrinkage) || job_reset_peaks(lease.name) ||
-	    mover_start(&lease) < 0)
+	if (inherited_shrink(&lease, shrinkage) || lease_check_current(&lease) ||
+	    job_reset_peaks(lease.name) || mover_start(&lease) < 0)
 		return attach_abort(&lease);
 	return 0;
 }

@@ -59,7 +59,7 @@ static void stop_mover(struct step_server *server)
 /* Not after `down --force`, which has ended the lease. */
 static int lift_job(struct step_server *server, bool lift)
 {
-	const struct lease *lease = &server->lease;
+	struct lease *lease = &server->lease;
 	int result;
 
 	if (lift == server->job_lifted)
@@ -76,6 +76,7 @@ static int lift_job(struct step_server *server, bool lift)
 		job_stop(lease->name);
 	else if (!result)
 		server->job_lifted = lift;
+	lease->identity = job_identity(lease->name);
 	state_unlock();
 	if (!server->job_lifted)
 		server->mover = mover_start(lease);

@@ -55,7 +55,12 @@ static json_object *look_up(struct run *run, uint32_t site)
 	frozen = !run->jobless && !helper_freeze(&run->helper, true);
 	if (symbols_resolve(run->reader.mailbox, &site, 1, &stack))
 		placement->lookup_error = printable(last_error());
-	frozen = frozen && !helper_freeze(&run->helper, false);
+	/* Nobody else can thaw it. */
+	if (frozen && helper_freeze(&run->helper, false)) {
+		placement->lookup_error =
+			printable(path("the program was killed: %s", last_error()).s);
+		kill(run->request.pid, SIGKILL);
+	}
 	took_ns = now_ns() - start;
 	placement->lookup_ns += took_ns;
 	placement->frozen_ns += frozen ? took_ns : 0;

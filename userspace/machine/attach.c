@@ -115,7 +115,7 @@ int attach_abort(const struct lease *lease)
 {
 	struct line cause = printable(last_error());
 
-	if (!state_lock())
+	if (!state_lock() && !lease_check_current(lease))
 		lease_end(lease, false);
 	state_unlock();
 	return fail("%s", cause.s);

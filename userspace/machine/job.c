@@ -190,7 +190,8 @@ int job_reset_peaks(const char *name)
 }
 
 void job_for_each_thread(const char *name,
-			 void (*visit)(const struct thread_totals *thread, void *context),
+			 void (*visit)(const struct thread_totals *thread, size_t place,
+				       void *context),
 			 void *context)
 {
 	FILE *table OWNED_FILE = fopen(job_file(name, "threads").s, "re");
@@ -198,9 +199,9 @@ void job_for_each_thread(const char *name,
 
 	if (!table)
 		return;
-	while (fread(&thread, sizeof(thread), 1, table) == 1)
+	for (size_t place = 0; fread(&thread, sizeof(thread), 1, table) == 1; place++)
 		if (thread.thread)
-			visit(&thread, context);
+			visit(&thread, place, context);
 }
 
 int job_release_reserve(const char *name)

@@ -103,7 +103,8 @@ uint64_t job_inherited_bytes(const char *name);
 int job_reset_peaks(const char *name);
 /* Of a timed job. A thread that has ended stays until another needs its place. */
 void job_for_each_thread(const char *name,
-			 void (*visit)(const struct thread_totals *thread, void *context),
+			 void (*visit)(const struct thread_totals *thread, size_t place,
+				       void *context),
 			 void *context);
 int job_write_limits(const char *name, const struct limits *limits);
 /* Pages the excess out before it returns. */

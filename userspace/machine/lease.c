@@ -99,9 +99,17 @@ void lease_read(const char *name, struct lease *lease)
 		.for_run = json_object_get_boolean(json_get(record, "for_run")),
 		.attached = json_object_get_boolean(json_get(record, "attached")),
 		.run = (pid_t)json_get_u64(record, "run"),
+		.identity = job_identity(name),
 		.owner = (uid_t)json_get_u64(record, "owner"),
 	};
 	snprintf(lease->name, sizeof(lease->name), "%s", name);
+}
+
+int lease_check_current(const struct lease *lease)
+{
+	if (job_identity(lease->name) != lease->identity)
+		return fail("the job '%s' was ended meanwhile; attach it again", lease->name);
+	return 0;
 }
 
 int lease_need_owner(const struct lease *lease)
@@ -245,7 +253,10 @@ int lease_begin(struct lease *lease, const struct limits *limits)
 	if (job_check_name(lease->name) || (lease->own_cgroup && choose_cgroup(lease)) ||
 	    check_free(lease) || check_tiered_alone(lease, limits))
 		return -1;
-	return set_up(lease, limits) ? lease_abort(lease) : 0;
+	if (set_up(lease, limits))
+		return lease_abort(lease);
+	lease->identity = job_identity(lease->name);
+	return 0;
 }
 
 int lease_abort(const struct lease *lease)

@@ -44,6 +44,9 @@ struct lease {
 	pid_t head;
 	/* That process, where a helper holds the lease for it. */
 	pid_t run;
+	/* Of the module's job, as it was when this was begun or read. Its name may be used again.
+	 */
+	ino_t identity;
 	/* The user for whom it was made, or root. */
 	uid_t owner;
 };
@@ -63,6 +66,8 @@ int lease_need_owner(const struct lease *lease);
 int lease_for_each(int (*visit)(const struct lease *lease, void *context), void *context);
 /* Where the server of a Slurm step listens. The file goes with the record. */
 struct path lease_socket(const char *name);
+/* Fails if the job has been ended since, by whoever had the lock meanwhile. */
+int lease_check_current(const struct lease *lease);
 bool lease_is_step(const char *name);
 bool lease_is_held(const struct lease *lease);
 /* The pool goes with the last paged job. While it has pages of this one, its cgroup may stay. */

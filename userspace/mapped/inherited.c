@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <numaif.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,15 @@ struct count {
 	uint64_t local_pages;
 	uint64_t remote_pages;
 };
+
+/* The mover holds its signals back, and a sparse mapping of terabytes takes a minute. */
+static bool is_told_to_stop(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGTERM);
+}
 
 static bool meet(struct count *count, uint64_t frame)
 {
@@ -83,7 +93,7 @@ static int count_process(pid_t pid, void *context)
 		if (maps && mapping_is_footprint(line.text) && !strstr(line.text, " huge ") &&
 		    strstr(line.text, " kernelpagesize_kB="))
 			end = mapping_end(maps, start);
-		for (; start < end; start += BATCH_PAGES * SMALL_PAGE_BYTES)
+		for (; start < end && !is_told_to_stop(); start += BATCH_PAGES * SMALL_PAGE_BYTES)
 			count_batch(context, pid, pagemap, start,
 				    MIN(end, start + BATCH_PAGES * SMALL_PAGE_BYTES),
 				    !strstr(line.text, " anon="));
@@ -105,15 +115,19 @@ static int recount(const struct lease *lease)
 	for (int i = 0; i < BLOCKS; i++)
 		free(count.met[i]);
 	free(count.met);
-	return job_write_inherited(lease->name, count.local_pages * SMALL_PAGE_BYTES,
-				   count.remote_pages * SMALL_PAGE_BYTES);
+	if (is_told_to_stop())
+		return fail("the count was stopped");
+	return lease_check_current(lease)
+		       ?: job_write_inherited(lease->name, count.local_pages * SMALL_PAGE_BYTES,
+					      count.remote_pages * SMALL_PAGE_BYTES);
 }
 
 int inherited_shrink(const struct lease *lease, struct shrinkage *outcome)
 {
 	struct task head;
 
-	if ((lease->attached && recount(lease)) || job_shrink(lease->name, outcome) ||
+	if ((lease->attached && recount(lease)) || lease_check_current(lease) ||
+	    job_shrink(lease->name, outcome) ||
 	    (outcome->moved_bytes && job_inherited_bytes(lease->name) && recount(lease)))
 		return -1;
 	if (lease->head && (task_of_pid(lease->head, &head) || !head.has_memory))

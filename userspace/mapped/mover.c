@@ -31,7 +31,6 @@
 
 struct mover {
 	const struct lease *lease;
-	ino_t job_id;
 	struct tiers tiers;
 	struct displaced displaced;
 	struct limits limits;
@@ -75,7 +74,8 @@ static bool is_over(const struct mover *mover)
 	sigset_t pending;
 
 	sigpending(&pending);
-	return sigismember(&pending, SIGTERM) || job_identity(mover->lease->name) != mover->job_id;
+	return sigismember(&pending, SIGTERM) ||
+	       job_identity(mover->lease->name) != mover->lease->identity;
 }
 
 static void tell(struct mover *mover, struct mapped_bytes bytes)
@@ -301,14 +301,12 @@ static void stand_apart(void)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
-static void serve(const struct lease *lease, ino_t job_id)
+static void serve(const struct lease *lease)
 {
-	struct mover mover = {
-		.lease = lease, .job_id = job_id, .displaced.tiers = &mover.tiers, .last_node = -1
-	};
+	struct mover mover = { .lease = lease, .displaced.tiers = &mover.tiers, .last_node = -1 };
 
 	stand_apart();
-	if (!job_id || chdir("/") || tiers_read(&mover.tiers))
+	if (!lease->identity || chdir("/") || tiers_read(&mover.tiers))
 		return;
 	/* Whoever has attached a shell may log out, and must not take this along. */
 	cgroup_enter("", getpid());
@@ -320,7 +318,6 @@ static void serve(const struct lease *lease, ino_t job_id)
 
 pid_t mover_start(const struct lease *lease)
 {
-	ino_t job_id = job_identity(lease->name);
 	sigset_t all, before;
 	pid_t pid;
 
@@ -328,7 +325,7 @@ pid_t mover_start(const struct lease *lease)
 	sigprocmask(SIG_SETMASK, &all, &before);
 	pid = fork();
 	if (!pid) {
-		serve(lease, job_id);
+		serve(lease);
 		_exit(0);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);

@@ -12,6 +12,8 @@
 
 #define MAX_RANKS 1024
 #define MAX_PROCESSES 4096
+#define MAX_THREADS 16384
+#define MAX_LOST 0.1
 #define MAX_ROWS 8
 #define PAGE_BYTES 4096
 /* A walk holds up a rank's mmap() calls, so walks may take a 200th of the time. */
@@ -38,6 +40,11 @@ struct ranks {
 		bool living;
 		struct rank_figures *rank;
 	} processes[MAX_PROCESSES];
+	/* The module's table as it was last read; and whether next to nothing has slipped through.
+	 */
+	struct thread_totals threads[MAX_THREADS];
+	uint64_t seen_accesses;
+	bool timed;
 	/* What they hold, by their status; and the most that they held at any walk. */
 	uint64_t held_bytes;
 	uint64_t walked_bytes;
@@ -106,6 +113,30 @@ static void walk(struct ranks *ranks)
 	ranks->walk_after_ns = start + WALK_FACTOR * (now_ns() - start);
 }
 
+static void add_thread(const struct thread_totals *thread, size_t place, void *context)
+{
+	struct ranks *ranks = context;
+	struct member *member = find_member(ranks, thread->process);
+	struct thread_totals *last = &ranks->threads[place % MAX_THREADS];
+
+	if (last->thread != thread->thread || last->remote_accesses > thread->remote_accesses ||
+	    last->delay_ns > thread->delay_ns)
+		*last = (struct thread_totals){ 0 };
+	ranks->seen_accesses += thread->remote_accesses - last->remote_accesses;
+	if (member) {
+		member->rank->remote_accesses += thread->remote_accesses - last->remote_accesses;
+		member->rank->delay_ns += thread->delay_ns - last->delay_ns;
+	}
+	*last = *thread;
+}
+
+/* The module has room for only so many threads, and gives an idle one's place to a new one. */
+static void read_threads(struct ranks *ranks, const struct run *run)
+{
+	if (ranks->count > 1 && !run->jobless)
+		job_for_each_thread(run->request.name, add_thread, ranks);
+}
+
 /* Under a launcher of its own, the job is one rank, and a report merges the folders. */
 static uint64_t poll(struct run *run, void *state, bool ends_row)
 {
@@ -122,22 +153,13 @@ static uint64_t poll(struct run *run, void *state, bool ends_row)
 		see_family(run->request.pid, ranks);
 	else if (!job_read_cgroup(run->request.name, &cgroup))
 		cgroup_for_each_pid(cgroup.s, see_process, ranks);
+	read_threads(ranks, run);
 	/* While they grow, a walk is due at each tenth more; the last one sets the figures. */
 	if (ranks->count > 1 &&
 	    (now_ns() > ranks->walk_after_ns ||
 	     ranks->held_bytes > ranks->walked_bytes + ranks->walked_bytes / 10))
 		walk(ranks);
 	return WITH_NEXT_ROW;
-}
-
-static void add_thread(const struct thread_totals *thread, void *ranks)
-{
-	struct member *member = find_member(ranks, thread->process);
-
-	if (!member)
-		return;
-	member->rank->remote_accesses += thread->remote_accesses;
-	member->rank->delay_ns += thread->delay_ns;
 }
 
 static int by_number(const void *a, const void *b)
@@ -151,8 +173,11 @@ static void finish(struct run *run, void *state)
 {
 	struct ranks *ranks = state;
 
-	if (ranks->count > 1 && !run->jobless)
-		job_for_each_thread(run->request.name, add_thread, ranks);
+	read_threads(ranks, run);
+	ranks->timed = run->view.stats.run_ns &&
+		       ranks->seen_accesses >= (1 - MAX_LOST) * run->view.stats.remote_accesses;
+	for (int i = 0; !ranks->timed && i < ranks->count; i++)
+		ranks->at[i].remote_accesses = ranks->at[i].delay_ns = 0;
 	qsort(ranks->at, ranks->count, sizeof(*ranks->at), by_number);
 }
 
@@ -169,9 +194,9 @@ static void to_json(const struct run *run, const void *state, json_object *resul
 {
 	const struct ranks *ranks = state;
 	const struct rank_figures *slowest = &(struct rank_figures){ .number = UINT64_MAX };
-	bool timed = run->view.stats.run_ns;
 	json_object *rows;
 
+	(void)run;
 	if (ranks->count < 2)
 		return;
 	rows = json_put_array(result, "ranks");
@@ -184,8 +209,8 @@ static void to_json(const struct run *run, const void *state, json_object *resul
 		json_put_double(row, "remote_share",
 				(double)rank->remote_pages /
 					(rank->local_pages + rank->remote_pages));
-		json_put_u64_if(row, "remote_accesses", timed, rank->remote_accesses);
-		json_put_u64_if(row, "delay_ns", timed, rank->delay_ns);
+		json_put_u64_if(row, "remote_accesses", ranks->timed, rank->remote_accesses);
+		json_put_u64_if(row, "delay_ns", ranks->timed, rank->delay_ns);
 		if (loses_more(rank, slowest))
 			slowest = rank;
 	}

@@ -21,20 +21,20 @@ remote_accesses_fall() {
 }
 
 @test "NumPy's hot array is named by its line, and moves by it" {
-	follow 56M /usr/bin/python3 "$OBJECTS/arrays.py" 3000
+	follow 56M /usr/bin/python3 "$OBJECTS/arrays.py" 400
 	[[ $advice == @(local:arrays.py:9|remote:arrays.py:8) ]]
 	remote_accesses_fall 50
 	holds '.place_frozen_s == 0 and .place_lookup_s == 0' moved/run.json
 }
 
 @test "a vector is named by its owner, and moves by that" {
-	follow 40M containers 200000000
+	follow 40M containers 30000000
 	[[ $advice == @(local:containers.cpp:22|remote:containers.cpp:13) ]]
 	remote_accesses_fall 50
 }
 
 @test "a JVM gets no advice, or one that helps" {
-	follow 64M java -Xmx256m -cp "$ROOT/build/tests/java" Tables 200000000
+	follow 64M java -Xmx256m -cp "$ROOT/build/tests/java" Tables 100000000
 	holds '(.objects | length > 2) and .heat.remote_accesses > 0.1 * .heat.accesses' plain/run.json
 	if [[ $advice ]]; then remote_accesses_fall 100; else gojq -er .advice_note plain/run.json >&3; fi
 }

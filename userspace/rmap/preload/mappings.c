@@ -143,6 +143,10 @@ int mprotect(void *start, size_t bytes, int protection)
 
 int mlock(const void *start, size_t bytes)
 {
-	surrender_all_in(start, bytes);
+	/* glibc declares that nothing is read there, so GCC 14 takes a pointer to it for a fault.
+	 */
+	volatile uintptr_t address = (uintptr_t)start;
+
+	surrender_all_in((const char *)address, bytes);
 	return NEXT(mlock)(start, bytes);
 }

@@ -207,10 +207,10 @@ def load_ranks(folder: str, folders: dict[int, str]) -> Subject:
             f"No result came from {len(subject.missing_ranks)} of {tasks} ranks "
             f"({words.ranges(subject.missing_ranks)}), so the sums are too low."
         )
-    if subject.failures:
+    if failed := [rank for rank, run in runs.items() if _failure("", run)]:
         subject.alerts.append(
-            f"{counted(len(subject.failures), 'rank')} failed or did not finish, so the job's time "
-            "is in no slowdown."
+            f"{counted(len(failed), 'rank')} failed or did not finish ({words.ranges(failed)}), "
+            "so the job's time is in no slowdown."
         )
     if dissenters := list(_dissenters(runs)):
         subject.failures += dissenters
