@@ -119,6 +119,66 @@ def test_a_sum_that_lacks_a_rank_is_unknown(report: Parser, tmp_path: Path) -> N
     assert [one["run"] for one in result["failures"]] == ["rank 1"]
 
 
+def test_of_ranks_that_end_together_the_most_delayed_is_the_slowest(
+    report: Parser, tmp_path: Path
+) -> None:
+    for rank, owed_s in enumerate((1, 4, 2, 9)):
+        # The last one left early, so nobody waited for it.
+        wall_s = (20.3, 20, 20.1, 10)[rank]
+        local = FOOTPRINT - owed_s * FOOTPRINT // 10
+        sizes = {"peak_local_bytes": local, "peak_remote_bytes": FOOTPRINT - local}
+        write_rank(tmp_path, rank, wall_s=wall_s, owed_ns=owed_s * 1e9, remote_accesses=1, **sizes)
+    result = first(report, tmp_path)
+    assert (result["slowest_rank"], result["totals"]["wall_s"]) == (1, 20.3)
+    assert "Rank 1, on n0, is the slowest. The ranks had from 10% to 90%" in said(result, "memory")
+    report.output(tmp_path, "--figures", str(tmp_path / "figures"))
+    assert (tmp_path / "figures/ranks.svg").exists()
+
+
+def test_ranks_within_one_run_are_shown(report: Parser, tmp_path: Path) -> None:
+    ranks = [
+        {"rank": 0, "local_bytes": 75, "remote_bytes": 25, "delay_ns": None},
+        {"rank": 1, "local_bytes": 0, "remote_bytes": 100, "delay_ns": None},
+    ]
+    result = first(report, write_run(tmp_path / "a", ranks=ranks))
+    assert "Rank 1, on node1, is the slowest. The ranks had from 25% to 100%" in said(
+        result, "memory"
+    )
+
+
+def test_ranks_that_disagree_are_named_and_give_no_slowdown(report: Parser, tmp_path: Path) -> None:
+    for rank in range(4):
+        write_rank(tmp_path / "a", rank)
+        write_rank(tmp_path / "b", rank, settings=capped(0.25 if rank == 2 else 0.5))
+    result = first(report, tmp_path / "b")
+    assert [one["run"] for one in result["failures"]] == ["rank 2"]
+    assert "rank 2 had 25% local, native latency, and rank 0 had 50% local" in result["alerts"][0]
+    assert result["totals"]["ranks"] == [0, 1, 2, 3]
+    assert not compare(report, tmp_path / "a", tmp_path / "b")
+
+
+def test_ranks_that_divide_equal_nodes_unequally_agree(report: Parser, tmp_path: Path) -> None:
+    for rank, share in enumerate((2, 2, 1)):
+        write_rank(tmp_path, rank, settings={"local_bytes": FOOTPRINT // share})
+    assert first(report, tmp_path)["failures"] == []
+
+
+def test_a_spoilt_result_costs_only_its_own_rank(report: Parser, tmp_path: Path) -> None:
+    for rank in range(4):
+        write_rank(tmp_path, rank)
+    (tmp_path / "rank-3/run.json").write_text("")
+    result = first(report, tmp_path)
+    assert (result["missing_ranks"], result["totals"]["ranks"]) == ([3], [0, 1, 2])
+    assert "rank-3/run.json: not valid JSON" in result["alerts"][0]
+
+
+def test_the_length_of_a_record_is_no_slowdown(report: Parser, tmp_path: Path) -> None:
+    free = write_run(tmp_path / "a", attached=True)
+    held = write_run(tmp_path / "b", attached=True, wall_s=20, settings=capped(0.5))
+    assert not compare(report, free, held)
+    assert "in no slowdown" in first(report, held)["alerts"][0]
+
+
 def test_ranks_of_two_jobs_are_refused(report: Parser, tmp_path: Path) -> None:
     write_rank(tmp_path, 0)
     write_rank(tmp_path, 1, job="8")

@@ -60,6 +60,18 @@ def test_blocks_and_searches_are_spread_over_exclusive_nodes(
     assert Path("variables").read_text() == "SBATCH_ACCOUNT\n"
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--nodes-per-run 2", "add --slurm"),
+        ("--slurm --nodes-per-run 8 --nodes 4", "--nodes"),
+        ("--slurm --ranks-per-node 2 --loi 20", "CPUs that no rank uses"),
+    ],
+)
+def test_a_run_that_cannot_span_its_nodes_is_refused(bench: Bench, flags: str, cause: str) -> None:
+    assert cause in bench.refusal(f"--footprint 1G --local 50% {flags}", "true")
+
+
 def test_a_job_calibrates_for_the_other_nodes(bench: Bench) -> None:
     bench.make(f"{FLAGS} --latency +200ns", "true")
     (selftest,) = bench.calls("selftests")

@@ -41,7 +41,7 @@ LOCAL_BYTES='find /sys/fs/cgroup -path "*/tieremu/slurm-*" -name memory.numa_sta
 	wait $!
 	grep ^energy said | cmp - plain
 	gojq -s . out/rank-*/run.json | holds 'map(.slurm.node) == ["one", "one", "two", "two"] and
-		all(.cap_held and .peak_remote_bytes > .peak_local_bytes / 4 and .delay_ns > 0)'
+		all(.cap_held and .peak_remote_bytes > .peak_local_bytes / 4 and .owed_ns > 0)'
 	as member tieremu report --json out | holds '.folders[0] | (.nodes | map(.ranks) == [[0, 1], [2, 3]]) and
 		.missing_ranks == [] and (.ranks | length == 4) and .slowest_rank == (.ranks | max_by(.delay_s).number)'
 	both_are_clean
@@ -54,6 +54,14 @@ LOCAL_BYTES='find /sys/fs/cgroup -path "*/tieremu/slurm-*" -name memory.numa_sta
 	while read -r line; do local_between 14 16 "$line"; done <reports
 	as member tieremu report --json out |
 		holds '.folders[0] | (.nodes | map([.name, .ranks]) == [["one", [0, 1]], ["two", [2, 3]]]) and .failures == []'
+	both_are_clean
+}
+
+@test "an mpirun under tieremu that reaches the other node gives no figure" {
+	as member sbatch --wait "${SPAN[@]}" -o job.out --tier-local=max --wrap '
+		tieremu run --local 32M --out out -- mpirun tieremu-chase --size 48M --duration 2s'
+	holds '.cap_held == false and (.reasons.cap_held | test("^2 ranks ran on other nodes")) and
+		(.ranks | map(.rank) == [0, 1])' out/run.json
 	both_are_clean
 }
 

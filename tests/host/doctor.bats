@@ -134,16 +134,6 @@ finds() {
 	finds kernel limited 'no latency can be added; boot without'
 }
 
-@test "interrupt time accounting is a limit, unless it is off at boot" {
-	put "/boot/config-$RELEASE" "# CONFIG_IRQ_TIME_ACCOUNTING is not set"
-	finds kernel ok 'nothing found'
-	# A distribution's configuration is about this long.
-	put "/boot/config-$RELEASE" "$(seq -f 'CONFIG_OPTION_%g=m' 13000)" CONFIG_IRQ_TIME_ACCOUNTING=y
-	finds kernel limited 'CPUs of its own'
-	put /proc/cmdline "ro tsc=noirqtime"
-	finds kernel ok 'nothing found'
-}
-
 @test "without a PMU, or on an unknown CPU, accesses are said to be estimated" {
 	finds counters limited 'estimated from page tables'
 	put /sys/bus/event_source/devices/cpu/type 4

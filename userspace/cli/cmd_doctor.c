@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -76,9 +75,6 @@ static enum verdict check_signing(void)
 
 static enum verdict check_hooks(void)
 {
-	struct utsname system;
-
-	uname(&system);
 	if (file_has("/sys/kernel/debug/kprobes/enabled", "0") ||
 	    file_has("/proc/sys/kernel/ftrace_enabled", "0"))
 		return found(
@@ -86,11 +82,6 @@ static enum verdict check_hooks(void)
 			"kprobes are off, so no cap would hold; set debugfs's kprobes/enabled and kernel.ftrace_enabled to 1");
 	if (file_has("/proc/cmdline", "threadirqs"))
 		return found(LIMITED, "with threadirqs, no latency can be added; boot without it");
-	if (file_has(path("/boot/config-%s", system.release).s, "CONFIG_IRQ_TIME_ACCOUNTING=y") &&
-	    !file_has("/proc/cmdline", "tsc=noirqtime"))
-		return found(
-			LIMITED,
-			"this kernel charges a delay to no task; give each job CPUs of its own, or boot with tsc=noirqtime");
 	return found(GOOD, "nothing found in the way of the cap or the delay");
 }
 

@@ -179,21 +179,24 @@ static int prepare_profile(struct held *job)
 	return request->profiled && job->files.heat_fd < 0 ? -1 : 0;
 }
 
+/* The record begins once the pages are in place, and so does the latency. */
 static int attach(struct held *job)
 {
+	const struct job_request *request = &job->request;
+	struct limits undelayed = request->limits;
 	struct lease *lease = &job->lease;
 	struct shrinkage shrinkage;
-	int result = state_lock()
-			     ?: attach_begin(lease, job->request.pid, job->request.cgroup.s,
-					     &job->request.limits);
+	int result;
 
+	undelayed.extra_latency_ns = 0;
+	result = state_lock() ?: attach_begin(lease, request->pid, request->cgroup.s, &undelayed);
 	state_unlock();
 	if (result)
 		return -1;
-	if (!inherited_shrink(lease, &shrinkage) && !job_reset_peaks(lease->name) &&
-	    !prepare_profile(job))
-		return 0;
-	return attach_abort(lease);
+	if (inherited_shrink(lease, &shrinkage) || job_reset_peaks(lease->name) ||
+	    job_set_latency(lease->name, request->limits.extra_latency_ns) || prepare_profile(job))
+		return attach_abort(lease);
+	return 0;
 }
 
 static int begin_leases(struct held *job, pid_t caller)

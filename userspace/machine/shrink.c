@@ -166,8 +166,9 @@ static int shrink_cgroup(struct shrink *shrink, const char *cgroup)
 
 	shrink->most_excess_pages =
 		job_inherited_bytes(shrink->name) ? shrink->excess_pages : UINT64_MAX;
-	shrink->least_pages = shrink->excess_pages;
-	while (!result && shrink->least_pages) {
+	shrink->least_pages =
+		8 * MAX(shrink->excess_pages, shrink->limits.local_bytes / PAGE_BYTES);
+	while (!result && shrink->excess_pages && shrink->least_pages) {
 		shrink->least_pages =
 			shrink->least_pages > 16 * BATCH_PAGES ? shrink->least_pages / 16 : 0;
 		result = cgroup_for_each_pid(cgroup, shrink_process, shrink);

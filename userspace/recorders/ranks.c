@@ -13,6 +13,8 @@
 #define MAX_RANKS 1024
 #define MAX_PROCESSES 4096
 #define MAX_THREADS 16384
+/* A launcher's child gets its variables only at its exec. */
+#define MAX_LOOKS 3
 #define MAX_LOST 0.1
 #define MAX_ROWS 8
 #define PAGE_BYTES 4096
@@ -33,11 +35,14 @@ struct ranks {
 	const struct run *run;
 	int count;
 	struct rank_figures at[MAX_RANKS];
-	/* Those that have ended too. A rank's children inherit its number. */
+	/* How many more the launcher has started on other nodes. */
+	uint64_t elsewhere;
+	/* All of the job's. A rank's children inherit its number. */
 	int nr_processes;
 	struct member {
 		pid_t pid;
 		bool living;
+		unsigned int looks;
 		struct rank_figures *rank;
 	} processes[MAX_PROCESSES];
 	/* The module's table as it was last read; and whether next to nothing has slipped through.
@@ -59,32 +64,54 @@ static struct member *find_member(struct ranks *ranks, pid_t pid)
 	return NULL;
 }
 
-static struct member *add_member(struct ranks *ranks, pid_t pid)
+static struct rank_figures *find_rank(struct ranks *ranks, pid_t pid)
 {
 	struct rank rank = rank_of_process(pid);
 	int index = 0;
 
 	while (index < ranks->count && ranks->at[index].number != rank.number)
 		index++;
-	if (rank.count < 2 || index == MAX_RANKS || ranks->nr_processes == MAX_PROCESSES)
+	if (rank.count < 2 || index == MAX_RANKS)
 		return NULL;
+	if (rank.count_on_node && rank.count_on_node < rank.count)
+		ranks->elsewhere = rank.count - rank.count_on_node;
 	ranks->at[index].number = rank.number;
 	ranks->count = MAX(ranks->count, index + 1);
-	ranks->processes[ranks->nr_processes] = (struct member){ pid, .rank = &ranks->at[index] };
-	return &ranks->processes[ranks->nr_processes++];
+	return &ranks->at[index];
 }
 
 static int see_process(pid_t pid, void *context)
 {
 	struct ranks *ranks = context;
-	struct member *member = find_member(ranks, pid) ?: add_member(ranks, pid);
+	struct member *member = find_member(ranks, pid);
 	struct task task;
 
-	if (member && !task_of_pid(pid, &task)) {
-		member->living = true;
-		ranks->held_bytes += task.resident_bytes;
+	if (!member && ranks->nr_processes == MAX_PROCESSES)
+		return 0;
+	if (!member) {
+		member = &ranks->processes[ranks->nr_processes++];
+		*member = (struct member){ .pid = pid };
 	}
+	member->living = true;
+	if (!member->rank && member->looks++ < MAX_LOOKS)
+		member->rank = find_rank(ranks, pid);
+	if (member->rank && !task_of_pid(pid, &task))
+		ranks->held_bytes += task.resident_bytes;
 	return 0;
+}
+
+/* Those that had gone at the last row make room. Their threads' last figures were read then. */
+static void begin_row(struct ranks *ranks)
+{
+	int kept = 0;
+
+	for (int i = 0; i < ranks->nr_processes; i++)
+		if (ranks->processes[i].living) {
+			ranks->processes[kept] = ranks->processes[i];
+			ranks->processes[kept++].living = false;
+		}
+	ranks->nr_processes = kept;
+	ranks->held_bytes = 0;
 }
 
 static void see_family(pid_t pid, void *ranks)
@@ -99,7 +126,7 @@ static void walk(struct ranks *ranks)
 
 	for (struct member *at = ranks->processes; at < ranks->processes + ranks->nr_processes;
 	     at++)
-		if (at->living)
+		if (at->living && at->rank)
 			process_add_pages(at->pid, &ranks->run->tiers, &at->rank->walked[0],
 					  &at->rank->walked[1]);
 	for (struct rank_figures *rank = ranks->at; rank < ranks->at + ranks->count; rank++) {
@@ -123,7 +150,7 @@ static void add_thread(const struct thread_totals *thread, size_t place, void *c
 	    last->delay_ns > thread->delay_ns)
 		*last = (struct thread_totals){ 0 };
 	ranks->seen_accesses += thread->remote_accesses - last->remote_accesses;
-	if (member) {
+	if (member && member->rank) {
 		member->rank->remote_accesses += thread->remote_accesses - last->remote_accesses;
 		member->rank->delay_ns += thread->delay_ns - last->delay_ns;
 	}
@@ -146,9 +173,7 @@ static uint64_t poll(struct run *run, void *state, bool ends_row)
 	if (!ends_row || run->finished || run->rank.count > 1 || run->request.limits.paged)
 		return WITH_NEXT_ROW;
 	ranks->run = run;
-	ranks->held_bytes = 0;
-	for (int i = 0; i < ranks->nr_processes; i++)
-		ranks->processes[i].living = false;
+	begin_row(ranks);
 	if (run->jobless)
 		see_family(run->request.pid, ranks);
 	else if (!job_read_cgroup(run->request.name, &cgroup))
@@ -196,7 +221,16 @@ static void to_json(const struct run *run, const void *state, json_object *resul
 	const struct rank_figures *slowest = &(struct rank_figures){ .number = UINT64_MAX };
 	json_object *rows;
 
-	(void)run;
+	if (ranks->elsewhere && run->view.highest_cap_bytes != NO_LIMIT) {
+		struct path cause = path(
+			"%" PRIu64
+			" ranks ran on other nodes, outside the job; put tieremu after the launcher, as in 'mpirun tieremu run'",
+			ranks->elsewhere);
+
+		add_warning(json_get(result, "warnings"), "%s", cause.s);
+		json_put_bool(result, "cap_held", false);
+		json_put_text(json_get(result, "reasons"), "cap_held", cause.s);
+	}
 	if (ranks->count < 2)
 		return;
 	rows = json_put_array(result, "ranks");

@@ -21,6 +21,7 @@ def launcher(settings: Settings) -> list[str]:
     return [
         *("srun", f"--nodes={nodes}", f"--ntasks={settings.ranks}", f"--ntasks-per-node={each}"),
         *("--overlap", "--whole", "--cpu-bind=none", "--input=0", "--tier-local=max"),
+        "--distribution=block",
         f"--kill-on-bad-exit={int(not settings.ok_status)}",
     ]
 
