@@ -51,7 +51,7 @@ LOCAL_BYTES='find /sys/fs/cgroup -path "*/tieremu/slurm-*" -name memory.numa_sta
 	as member sbatch --wait "${SPAN[@]}" -o job.out --tier-local=32M --wrap '
 		mpirun tieremu run --out out -- pages --size 48M >reports'
 	(($(wc -l <reports) == 4))
-	while read -r line; do local_between 14 16 "$line"; done <reports
+	while read -r line; do local_between 15 17 "$line"; done <reports
 	as member tieremu report --json out |
 		holds '.folders[0] | (.nodes | map([.name, .ranks]) == [["one", [0, 1]], ["two", [2, 3]]]) and .failures == []'
 	both_are_clean

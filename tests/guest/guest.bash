@@ -43,6 +43,10 @@ teardown() {
 	kernel_log_is_clean
 }
 
+has_systemd() {
+	[[ -d /run/systemd/system ]]
+}
+
 # All that `down` has to put back.
 machine_state() {
 	cat /sys/devices/system/cpu/online /proc/sys/kernel/numa_balancing \

@@ -23,7 +23,8 @@ beside_chase() {
 }
 
 @test "a neighbour that wakes gets the CPU from a delay as soon as from the program" {
-	for latency in +0ns +20us; do
+	# At +1ns the module does all but spin.
+	for latency in +1ns +20us; do
 		beside_chase $latency requests --size 2M --loads 0 --count 2000 --rest 1ms
 		cat neighbour >>both
 	done

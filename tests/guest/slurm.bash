@@ -7,10 +7,6 @@ source "${BASH_SOURCE[0]%/*}/guest.bash"
 
 PREFIX=/opt/tieremu
 
-has_systemd() {
-	[[ -d /run/systemd/system ]]
-}
-
 install_slurm() {
 	mkdir -p /etc/{slurm,munge} /run/munge /var/{lib,log}/munge /var/spool/{one,two,slurmctld}
 	cat >/etc/slurm/slurm.conf <<-'TEXT'

@@ -15,7 +15,7 @@ teardown() {
 	exec 9<&-
 	rmdir "$CONFIG"/jobs/* "$CGROUPS"/a
 	rmmod tieremu
-	echo -memory >"$CGROUPS"/cgroup.subtree_control
+	has_systemd || echo -memory >"$CGROUPS"/cgroup.subtree_control
 	kernel_log_is_clean
 }
 

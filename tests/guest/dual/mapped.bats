@@ -9,7 +9,9 @@ POOL=hugepages/hugepages-2048kB/nr_hugepages
 # A hole reads as zeros, and takes page cache like any other file.
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	modprobe -a loop ext4 crc32c_generic
+	modprobe -a loop ext4
+	# With no systemd, nothing loads it on demand.
+	has_systemd || modprobe crc32c_generic
 	mkdir disk
 	truncate -s 16M image
 	mkfs.ext4 -qF -b 4096 image

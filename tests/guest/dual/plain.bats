@@ -19,7 +19,7 @@ fails_with() {
 	run -0 bash -ec "$(readme_blocks 'Without the command')"
 	local_between 96 101 "$output"
 	[[ $output == *peak_remote_bytes\ 3* ]]
-	echo -memory >"$CGROUPS"/cgroup.subtree_control
+	has_systemd || echo -memory >"$CGROUPS"/cgroup.subtree_control
 	diff <(echo "$before") <(machine_state)
 }
 
@@ -59,7 +59,8 @@ fails_with() {
 	rmdir "$CGROUPS"/{a/inner,a,near}
 	[[ $(counter a running) == 0 ]]
 	tieremu down
-	echo -memory -cpuset >"$CGROUPS"/cgroup.subtree_control
+	echo -cpuset >"$CGROUPS"/cgroup.subtree_control
+	has_systemd || echo -memory >"$CGROUPS"/cgroup.subtree_control
 }
 
 @test "the allocator is hooked only while a job runs" {

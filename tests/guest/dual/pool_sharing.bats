@@ -80,7 +80,13 @@ own_swap_off() {
 	reclaim_from_all 1G
 	between 15 18 "$(used_mib /dev/tieremu0)"
 	(($(swapped_kib $PARKED) == 0))
-	[[ $(in_cgroup / pageout) == '0 KiB' ]]
+	swapped=$(in_cgroup / pageout)
+	# Where no probe chooses the device, its pages get slots, and the pool refuses to store them.
+	if grep -qw scan_swap_map_slots /proc/kallsyms; then
+		[[ $swapped == '0 KiB' ]]
+	else
+		grep -q 'Write-error on swap-device' <(dmesg)
+	fi
 	ask | grep 'bytes are right'
 	let_go
 	unpark other $PARKED

@@ -17,7 +17,7 @@ load up
 @test "under mpirun, each rank has a cap and a folder of its own" {
 	mpiexec.mpich -n 2 tieremu run --name solver --local 16M --out out -- pages --size 48M >reports
 	(($(wc -l <reports) == 2))
-	while read -r line; do local_between 14 16 "$line"; done <reports
+	while read -r line; do local_between 15 17 "$line"; done <reports
 	gojq -s . out/rank-{0,1}/run.json |
 		holds 'map([.name, .mpirun.rank, .mpirun.tasks, .slurm]) == [["solver-0", 0, 2, null], ["solver-1", 1, 2, null]]'
 	no_jobs

@@ -11,7 +11,7 @@ teardown() {
 	[[ ! -d $CONFIG/jobs/app ]] || rmdir "$CONFIG"/jobs/app
 	rmdir "$CGROUPS"/app
 	rmmod tieremu
-	echo -memory >"$CGROUPS"/cgroup.subtree_control
+	has_systemd || echo -memory >"$CGROUPS"/cgroup.subtree_control
 	kernel_log_is_clean
 }
 
