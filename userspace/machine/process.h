@@ -10,6 +10,12 @@
 
 #include "base/tiers.h"
 
+/* The bits of an entry of /proc/PID/pagemap. */
+#define PRESENT (1ULL << 63)
+#define OF_FILE (1ULL << 61)
+#define EXCLUSIVE (1ULL << 56)
+#define FRAME ((1ULL << 55) - 1)
+
 struct task {
 	pid_t pid;
 	pid_t parent;

@@ -20,8 +20,6 @@
 #define BATCH_PAGES 512
 #define BATCH_BYTES (BATCH_PAGES * PAGE_BYTES)
 #define DONE 1
-/* In /proc/PID/pagemap. */
-#define PRESENT (1ULL << 63)
 
 struct shrink {
 	const char *name;
@@ -37,6 +35,8 @@ struct shrink {
 	/* Leaves bound pages, and those that another process maps too, where they are. */
 	bool gently;
 	uint64_t bound_pages;
+	/* NULL if every page may move. */
+	const struct sharers *sharers;
 };
 
 static int read_excess(struct shrink *shrink, uint64_t *capped_bytes)
@@ -52,24 +52,34 @@ static int read_excess(struct shrink *shrink, uint64_t *capped_bytes)
 	return 0;
 }
 
-/*
- * On Linux 6.1, move_pages() overlooks a page that NUMA balancing marked before it was a job's. An
- * access takes the mark off. Returns whether it met one among @pages, which run down from the
- * first.
- */
-static bool unmark(pid_t pid, void **pages, const int *status, uint64_t count)
+/* Of @count pages, which run down from the first; and in that order. */
+static void read_entries(pid_t pid, void **pages, uint64_t count, uint64_t *entries)
 {
 	int pagemap = open(path("/proc/%d/pagemap", pid).s, O_RDONLY | O_CLOEXEC);
-	uint64_t entries[BATCH_PAGES] = { 0 }, marked = 0;
+	uint64_t rising[BATCH_PAGES] = { 0 };
+
+	if (pread(pagemap, rising, count * sizeof(*rising),
+		  (uintptr_t)pages[count - 1] / PAGE_BYTES * sizeof(*rising)) < 0)
+		memset(rising, 0, sizeof(rising));
+	close(pagemap);
+	for (uint64_t i = 0; i < count; i++)
+		entries[i] = rising[count - 1 - i];
+}
+
+/*
+ * On Linux 6.1, move_pages() overlooks a page that NUMA balancing marked before it was a job's. An
+ * access takes the mark off. Returns whether it met one among @pages.
+ */
+static bool unmark(pid_t pid, void **pages, const uint64_t *entries, const int *status,
+		   uint64_t count)
+{
 	struct iovec places[BATCH_PAGES];
 	char bytes[BATCH_PAGES];
+	uint64_t marked = 0;
 
-	if (pread(pagemap, entries, count * sizeof(*entries),
-		  (uintptr_t)pages[count - 1] / PAGE_BYTES * sizeof(*entries)) > 0)
-		for (uint64_t i = 0; i < count; i++)
-			if (status[i] < 0 && entries[count - 1 - i] & PRESENT)
-				places[marked++] = (struct iovec){ pages[i], 1 };
-	close(pagemap);
+	for (uint64_t i = 0; i < count; i++)
+		if (status[i] < 0 && entries[i] & PRESENT)
+			places[marked++] = (struct iovec){ pages[i], 1 };
 	return marked &&
 	       process_vm_readv(pid, &(struct iovec){ bytes, marked }, 1, places, marked, 0) > 0;
 }
@@ -89,13 +99,15 @@ static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, ui
 {
 	int status[BATCH_PAGES], targets[BATCH_PAGES];
 	int flags = shrink->gently ? MPOL_MF_MOVE : MPOL_MF_MOVE_ALL;
-	uint64_t count = 0, chosen = 0, local, unused;
+	uint64_t entries[BATCH_PAGES], count = 0, chosen = 0, local, unused;
 	void *pages[BATCH_PAGES], *leaving[BATCH_PAGES];
 
 	for (uintptr_t address = end; address > start; address -= PAGE_BYTES)
 		pages[count++] = (void *)(address - PAGE_BYTES);
+	read_entries(pid, pages, count, entries);
 	if (move_pages(pid, count, pages, NULL, status, 0) ||
-	    (unmark(pid, pages, status, count) && move_pages(pid, count, pages, NULL, status, 0)))
+	    (unmark(pid, pages, entries, status, count) &&
+	     move_pages(pid, count, pages, NULL, status, 0)))
 		return 0;
 	local = count_local(shrink, status, count);
 
@@ -103,7 +115,8 @@ static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, ui
 	if (shrink->target_node < 0)
 		shrink->target_node = idset_next(&shrink->tiers.remote_nodes, -1);
 	for (uint64_t i = 0; i < count && chosen < shrink->excess_pages; i++) {
-		if (count_local(shrink, &status[i], 1)) {
+		if (count_local(shrink, &status[i], 1) &&
+		    !(shrink->sharers && sharers_has_outsider(shrink->sharers, entries[i]))) {
 			leaving[chosen] = pages[i];
 			targets[chosen++] = shrink->target_node;
 		}
@@ -182,9 +195,11 @@ static int read_job(struct shrink *shrink, struct path *cgroup)
 		job_read_cgroup(shrink->name, cgroup);
 }
 
-int job_shrink(const char *name, struct shrinkage *outcome)
+int job_shrink(const char *name, const struct sharers *sharers, struct shrinkage *outcome)
 {
-	struct shrink shrink = { .name = name, .most_excess_pages = UINT64_MAX, .target_node = -1 };
+	struct shrink shrink = {
+		.name = name, .most_excess_pages = UINT64_MAX, .target_node = -1, .sharers = sharers
+	};
 	uint64_t before, after, excess_pages;
 	struct path cgroup;
 

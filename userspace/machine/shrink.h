@@ -2,8 +2,7 @@
 #ifndef TIEREMU_SHRINK_H
 #define TIEREMU_SHRINK_H
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "machine/sharers.h"
 
 struct shrinkage {
 	uint64_t moved_bytes;
@@ -11,8 +10,9 @@ struct shrinkage {
 	uint64_t excess_bytes;
 };
 
-/* Moves a job's local pages to the remote tier until it is within its cap. Needs root. */
-int job_shrink(const char *name, struct shrinkage *outcome);
+/* Moves a job's local pages to the remote tier until it is within its cap. With @sharers, those
+ * that outsiders map too stay. Needs root. */
+int job_shrink(const char *name, const struct sharers *sharers, struct shrinkage *outcome);
 /*
  * Moves enough of the caller's own pages out that the job stays within its cap once the @bytes at
  * @address in @pid are local. Pages that are bound stay; if those leave no room, nothing moves.

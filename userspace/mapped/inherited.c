@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "mapped/inherited.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <numaif.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/units.h"
 #include "machine/cgroup.h"
 #include "machine/process.h"
@@ -24,55 +17,32 @@
 #define CHANGING_PAUSE 4
 #define STEADY_PAUSE 100
 #define SLACK_BYTES (256 * KIB)
-/* A bit for each frame, in blocks that are made as they are needed: 64 GiB each, of 4 PiB. */
-#define BLOCK_FRAMES (1ULL << 24)
-#define BLOCKS (1 << 16)
+/* A fork during a count makes all of the parent's pages look like an outsider's. */
+#define MAX_TRIES 3
 
 struct count {
 	struct tiers tiers;
 	struct charges charges;
-	/* The frames with several mappings that have been met. */
-	uint8_t **met;
+	struct sharers *sharers;
 	uint64_t local_pages;
 	uint64_t remote_pages;
 };
 
-/* The mover holds its signals back, and a sparse mapping of terabytes takes a minute. */
-static bool is_told_to_stop(void)
+static void count_batch(const struct entry_batch *batch, void *context)
 {
-	sigset_t pending;
+	struct count *count = context;
+	int nodes[ENTRY_BATCH_PAGES], found = 0;
+	void *pages[ENTRY_BATCH_PAGES];
 
-	sigpending(&pending);
-	return sigismember(&pending, SIGTERM);
-}
+	for (size_t i = 0; i < batch->count; i++) {
+		uint64_t entry = batch->entries[i];
 
-static bool meet(struct count *count, uint64_t frame)
-{
-	uint8_t **block = &count->met[frame / BLOCK_FRAMES % BLOCKS];
-	bool is_new;
-
-	*block = *block ?: allocate(BLOCK_FRAMES / NBBY, 1);
-	is_new = !isset(*block, frame % BLOCK_FRAMES);
-	setbit(*block, frame % BLOCK_FRAMES);
-	return is_new;
-}
-
-/* In a private mapping of a file, only the copies are the process's. */
-static void count_batch(struct count *count, pid_t pid, int pagemap, uint64_t start, uint64_t end,
-			bool with_files)
-{
-	uint64_t entries[BATCH_PAGES];
-	ssize_t bytes = pread(pagemap, entries, (end - start) / SMALL_PAGE_BYTES * sizeof(*entries),
-			      start / SMALL_PAGE_BYTES * sizeof(*entries));
-	int nodes[BATCH_PAGES], found = 0;
-	void *pages[BATCH_PAGES];
-
-	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*entries); i++)
-		if (entries[i] & PRESENT && (with_files || !(entries[i] & OF_FILE)) &&
-		    (entries[i] & EXCLUSIVE || meet(count, entries[i] & FRAME)) &&
-		    !charges_has(&count->charges, entries[i] & FRAME))
-			pages[found++] = (void *)(start + i * SMALL_PAGE_BYTES);
-	if (!found || move_pages(pid, found, pages, NULL, nodes, 0))
+		if (entry & PRESENT && sharers_meet(count->sharers, entry) &&
+		    !charges_has(&count->charges, entry & FRAME) &&
+		    !sharers_has_outsider(count->sharers, entry))
+			pages[found++] = (void *)(batch->start + i * SMALL_PAGE_BYTES);
+	}
+	if (!found || move_pages(batch->pid, found, pages, NULL, nodes, 0))
 		return;
 	while (found--)
 		if (nodes[found] >= 0)
@@ -81,54 +51,78 @@ static void count_batch(struct count *count, pid_t pid, int pagemap, uint64_t st
 				    : &count->remote_pages);
 }
 
-static int count_process(pid_t pid, void *context)
+static int add_pid(pid_t pid, void *sum)
 {
-	FILE *maps OWNED_FILE = fopen(path("/proc/%d/maps", pid).s, "re");
-	int pagemap = open(path("/proc/%d/pagemap", pid).s, O_RDONLY | O_CLOEXEC);
-
-	for_each_line(line, path("/proc/%d/numa_maps", pid).s) {
-		uint64_t start = strtoull(line.text, NULL, 16), end = start;
-
-		/* The mover counts hugetlbfs, and a mapping with no pages may be terabytes long. */
-		if (maps && mapping_is_footprint(line.text) && !strstr(line.text, " huge ") &&
-		    strstr(line.text, " kernelpagesize_kB="))
-			end = mapping_end(maps, start);
-		for (; start < end && !is_told_to_stop(); start += BATCH_PAGES * SMALL_PAGE_BYTES)
-			count_batch(context, pid, pagemap, start,
-				    MIN(end, start + BATCH_PAGES * SMALL_PAGE_BYTES),
-				    !strstr(line.text, " anon="));
-	}
-	close(pagemap);
+	*(uint64_t *)sum += pid;
 	return 0;
+}
+
+static uint64_t members_signature(const struct lease *lease)
+{
+	uint64_t sum = 0;
+
+	cgroup_for_each_pid(lease->cgroup.s, add_pid, &sum);
+	return sum;
+}
+
+/* Leaves @sharers to be closed, however it ends. */
+static int count_and_tell(const struct lease *lease, struct sharers *sharers)
+{
+	struct count count = { .sharers = sharers };
+	bool whole = !tiers_read(&count.tiers), steady = false;
+
+	for (int try = 0; whole && !steady && try < MAX_TRIES; try++) {
+		uint64_t members = members_signature(lease);
+
+		count.local_pages = count.remote_pages = 0;
+		sharers_close(sharers);
+		charges_open(&count.charges, lease->cgroup.s);
+		whole = !sharers_open(sharers, lease->cgroup.s) &&
+			!footprint_for_each_batch(lease->cgroup.s, count_batch, &count);
+		charges_close(&count.charges);
+		steady = members == members_signature(lease);
+	}
+	if (!whole || lease_check_current(lease))
+		return -1;
+	return job_write_inherited(lease->name, count.local_pages * SMALL_PAGE_BYTES,
+				   count.remote_pages * SMALL_PAGE_BYTES);
 }
 
 static int recount(const struct lease *lease)
 {
-	struct count count = { 0 };
+	struct sharers sharers = { 0 };
+	int result = count_and_tell(lease, &sharers);
 
-	if (tiers_read(&count.tiers))
-		return -1;
-	count.met = allocate(BLOCKS, sizeof(*count.met));
-	charges_open(&count.charges, lease->cgroup.s);
-	cgroup_for_each_pid(lease->cgroup.s, count_process, &count);
-	charges_close(&count.charges);
-	for (int i = 0; i < BLOCKS; i++)
-		free(count.met[i]);
-	free(count.met);
-	if (is_told_to_stop())
-		return fail("the count was stopped");
-	return lease_check_current(lease)
-		       ?: job_write_inherited(lease->name, count.local_pages * SMALL_PAGE_BYTES,
-					      count.remote_pages * SMALL_PAGE_BYTES);
+	sharers_close(&sharers);
+	return result;
+}
+
+/* A fork while the pages move leaves the rest for the next try. */
+static int count_and_shrink(const struct lease *lease, struct shrinkage *outcome)
+{
+	struct sharers sharers = { 0 };
+	uint64_t moved_bytes = 0;
+	int result, tries = 0;
+
+	do {
+		*outcome = (struct shrinkage){ 0 };
+		result = count_and_tell(lease, &sharers)
+				 ?: job_shrink(lease->name, &sharers, outcome);
+		moved_bytes += outcome->moved_bytes;
+	} while (!result && outcome->excess_bytes > SLACK_BYTES && ++tries < MAX_TRIES);
+	sharers_close(&sharers);
+	outcome->moved_bytes = moved_bytes;
+	if (result || !moved_bytes || !job_inherited_bytes(lease->name))
+		return result;
+	return recount(lease);
 }
 
 int inherited_shrink(const struct lease *lease, struct shrinkage *outcome)
 {
 	struct task head;
 
-	if ((lease->attached && recount(lease)) || lease_check_current(lease) ||
-	    job_shrink(lease->name, outcome) ||
-	    (outcome->moved_bytes && job_inherited_bytes(lease->name) && recount(lease)))
+	if (lease->attached ? count_and_shrink(lease, outcome)
+			    : job_shrink(lease->name, NULL, outcome))
 		return -1;
 	if (lease->head && (task_of_pid(lease->head, &head) || !head.has_memory))
 		return fail("process %d ended while it was being attached; choose one that runs on",

@@ -3,15 +3,10 @@
 #ifndef TIEREMU_MAPPED_PAGES_H
 #define TIEREMU_MAPPED_PAGES_H
 
+#include "machine/process.h"
 #include "mapped/mappings.h"
 
 #define BATCH_PAGES 2048
-
-/* The bits of an entry of /proc/PID/pagemap. */
-#define PRESENT (1ULL << 63)
-#define OF_FILE (1ULL << 61)
-#define EXCLUSIVE (1ULL << 56)
-#define FRAME ((1ULL << 55) - 1)
 
 struct page_batch {
 	const struct mapped_file *file;

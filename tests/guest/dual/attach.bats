@@ -30,6 +30,25 @@ load up
 	tieremu detach app
 }
 
+@test "pages that a process shares with its own children are counted once, and with an outsider not at all" {
+	cat >family <<-'TEXT'
+		data=$(head -c 30000000 /dev/zero | tr '\0' x)
+		{ sleep 600; :; } &
+		echo $! && read -r _ && kill $!
+	TEXT
+	hold dash family
+	before=$(where_is "$HELD")
+	tieremu attach --name child --pid "$REPORT" --local 4M --json | holds ".inherited_bytes < 2 * $MIB"
+	[[ $(where_is "$HELD") == "$before" ]]
+	tieremu detach child
+	tieremu attach --name both --pid "$HELD" --local 4M --json |
+		holds ".inherited_bytes / $MIB / $(gojq '.local_mib' <<<"$before") | . > 0.95 and . < 1.1"
+	where_is "$HELD" | local_between 3 4
+	tieremu detach both
+	echo >&7
+	let_go
+}
+
 # start_redis [CGROUP]: with about 100 MiB of keys.
 start_redis() {
 	ln -s /usr/bin/redis-check-rdb redis-server
