@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016,SC2154
 load ../guest/slurm
 
-PATIENCE=300
+export PATIENCE=300
 LAMMPS=(lmp -nocite -log none -in melt.lammps)
 SPAN=(-p both -N2 -n4)
 

@@ -43,6 +43,7 @@ int main(int argc, char **argv)
 		{ 0 },
 	};
 	int client = open("/dev/null", O_WRONLY);
+	uint64_t median, tail;
 	struct buffer buffer;
 
 	if (parse_flags(&(struct usage){ "requests", "[FLAGS]", "", flags, 0 }, argc, argv) < 0 ||
@@ -59,8 +60,10 @@ int main(int argc, char **argv)
 			sleep_ns(rest);
 	}
 	qsort(times, count, sizeof(*times), rising);
+	median = times[count / 2];
+	tail = times[count * 99 / 100];
 	printf("{\"mean_us\": %.1f, \"median_us\": %.1f, \"p99_us\": %.1f}\n", sum / 1e3 / count,
-	       times[count / 2] / 1e3, times[count * 99 / 100] / 1e3);
+	       median / 1e3, tail / 1e3);
 	free(times);
 	return EXIT_SUCCESS;
 }

@@ -52,14 +52,14 @@ static int read_excess(struct shrink *shrink, uint64_t *capped_bytes)
 	return 0;
 }
 
-/* Of @count pages, which run down from the first; and in that order. */
-static void read_entries(pid_t pid, void **pages, uint64_t count, uint64_t *entries)
+/* Of the @count pages from @start, last first. */
+static void read_entries(pid_t pid, uintptr_t start, uint64_t count, uint64_t *entries)
 {
 	int pagemap = open(path("/proc/%d/pagemap", pid).s, O_RDONLY | O_CLOEXEC);
 	uint64_t rising[BATCH_PAGES] = { 0 };
 
-	if (pread(pagemap, rising, count * sizeof(*rising),
-		  (uintptr_t)pages[count - 1] / PAGE_BYTES * sizeof(*rising)) < 0)
+	if (pread(pagemap, rising, count * sizeof(*rising), start / PAGE_BYTES * sizeof(*rising)) <
+	    0)
 		memset(rising, 0, sizeof(rising));
 	close(pagemap);
 	for (uint64_t i = 0; i < count; i++)
@@ -104,7 +104,7 @@ static uint64_t move_batch(struct shrink *shrink, pid_t pid, uintptr_t start, ui
 
 	for (uintptr_t address = end; address > start; address -= PAGE_BYTES)
 		pages[count++] = (void *)(address - PAGE_BYTES);
-	read_entries(pid, pages, count, entries);
+	read_entries(pid, start, count, entries);
 	if (move_pages(pid, count, pages, NULL, status, 0) ||
 	    (unmark(pid, pages, entries, status, count) &&
 	     move_pages(pid, count, pages, NULL, status, 0)))
