@@ -95,7 +95,7 @@ waiting_ranks() {
 @test "a node that dies leaves the other clean, and the report says which ranks were lost" {
 	waiting_ranks
 	on_two 'kernel_log_is_clean && systemd-run --on-active=1 --timer-property=AccuracySec=100ms poweroff -ff'
-	is_over() { [[ -z $(squeue -ho %T -j "$job" | grep -x RUNNING) ]]; }
+	is_over() { [[ $(squeue -ho %T -j "$job") != RUNNING ]]; }
 	eventually is_over
 	eventually no_steps
 	run -1 pgrep tieremu

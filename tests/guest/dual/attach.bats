@@ -24,8 +24,7 @@ load up
 @test "what an attached process frees leaves the cap to its new pages" {
 	hold stdbuf -oL acts first=60M touch where nap=4s free=first nap=2s second=60M touch where
 	tieremu attach --name app --pid "$HELD" --local 30M
-	read -r -u 8 REPORT
-	holds '.local_mib[-1] | . > 28 and . < 31' <<<"$REPORT"
+	head -n 1 <&8 | holds '.local_mib[-1] | . > 28 and . < 31'
 	let_go
 	tieremu detach app
 }

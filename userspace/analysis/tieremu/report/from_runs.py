@@ -106,9 +106,8 @@ def load_run(folder: str) -> Subject:
     else:
         subject.repeat = words.shell_line(repeat.command_of(run, folder))
     if run.flag("percentiles_emulated") is False and run.flag("attached"):
-        subject.alerts.append(
-            f"Its requests' percentiles were not emulated: {run.text('reasons.percentiles_emulated')}."
-        )
+        cause = run.text("reasons.percentiles_emulated")
+        subject.alerts.append(f"Its requests' percentiles were not emulated: {cause}.")
     for failure in subject.failures:
         subject.alerts.append(
             f"This run {'failed' if run.finished else 'is unfinished'}: {failure.reason}. Its "
