@@ -139,7 +139,7 @@ helps() {
 
 @test "a percentage with no footprint is refused, and only run offers to measure one" {
 	bad_run '25% of what\? Add --footprint SIZE or --footprint measure' --local 25%
-	bad 2 'of what\? Add --footprint SIZE, or' attach --name app --cgroup /app --local 25%
+	bad 2 "only 'run' can measure" attach --name app --cgroup /app --local 25% --footprint measure
 	bad 2 'of what\? Add --footprint SIZE, or' waste --leave 25%
 	bad 2 "only 'run' can measure" attach --name app --cgroup /app --footprint measure
 	bad 2 "only 'run' can measure" waste --leave 25% --footprint measure
@@ -240,10 +240,17 @@ helps() {
 	[[ $(<../notes) == mine ]]
 }
 
+@test "what needs a program's start is refused for one that is attached" {
+	bad 125 'either a command, or what to attach' profile --pid 1 -- true
+	bad 125 'tieremu starts can have --place' profile --pid 1 --place local:main
+	bad 125 '--duration goes with --pid' profile --duration 1s -- true
+	bad 2 'add --out' attach --name app --pid 1 --duration 1s
+}
+
 @test "attach needs a name and exactly one target" {
-	bad 2 'give --name, and either --pid or --cgroup' attach --cgroup /app
-	bad 2 'give --name, and either --pid or --cgroup' attach --name app
-	bad 2 'give --name, and either --pid or --cgroup' attach --name app --pid $$ --cgroup /app
+	bad 2 'give --name or --out, and either --pid or --cgroup' attach --cgroup /app
+	bad 2 'give --name or --out, and either --pid or --cgroup' attach --name app
+	bad 2 'give --name or --out, and either --pid or --cgroup' attach --name app --pid $$ --cgroup /app
 	bad 2 "--pid: '0' is out of range" attach --name app --pid 0
 	bad 2 '--cpus goes with --pid only' attach --name app --cgroup /app --cpus 0
 }
