@@ -30,7 +30,7 @@
 	DO(marginal_waits) DO(crowded_waits) DO(skewed_waits) DO(streamed_pages) \
 	DO(link_bytes) DO(link_wait_ns) DO(queue_ns) DO(samples) DO(huge_samples) \
 	DO(link_write_bytes) DO(unknown_mix_bytes) \
-	DO(sleeps) DO(owed_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
+	DO(sleeps) DO(owed_ns) DO(fine_ns) DO(delay_ns) DO(overhead_ns) DO(unpaid_ns) \
 	DO(local_read_bytes) DO(remote_read_bytes) DO(lost_rounds) \
 	DO(pool_reads) DO(pool_read_bytes) DO(pool_read_ns) DO(pool_late_ns) \
 	DO(pool_write_bytes) DO(pool_write_ns) DO(pool_refusals) DO(pool_kills)

@@ -473,6 +473,7 @@ static bool sense_at_syscall(struct injector *cpu)
 	now = ktime_get_ns();
 	count_overhead(cpu, owed, now - cpu->since_ns);
 	cpu->since_ns = now;
+	job_count(job, fine_ns, owed);
 	if (reading.lines && link_is_on())
 		account->period_ns = MIN_PERIOD_NS;
 	if (account->debt_ns <= 0)

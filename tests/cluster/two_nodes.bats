@@ -51,7 +51,7 @@ LOCAL_BYTES='find /sys/fs/cgroup -path "*/tieremu/slurm-*" -name memory.numa_sta
 	as member sbatch --wait "${SPAN[@]}" -o job.out --tier-local=32M --wrap '
 		mpirun tieremu run --out out -- pages --size 48M >reports'
 	(($(wc -l <reports) == 4))
-	while read -r line; do local_between 15 17 "$line"; done <reports
+	while read -r line; do local_between 14 16 "$line"; done <reports
 	as member tieremu report --json out |
 		holds '.folders[0] | (.nodes | map([.name, .ranks]) == [["one", [0, 1]], ["two", [2, 3]]]) and .failures == []'
 	both_are_clean
@@ -69,11 +69,12 @@ LOCAL_BYTES='find /sys/fs/cgroup -path "*/tieremu/slurm-*" -name memory.numa_sta
 	as member tieremu study --slurm --partition both --nodes-per-run 2 --ranks-per-node 2 --local 25% --latency +2us \
 		--repeat 2 --link none --out out -- sh -c 'exec tieremu-chase --size $((80 + 32 * (SLURM_PROCID == 3)))M --steps 1000000'
 	gojq -s . out/runs/*/trial.json | holds "all(.state == \"ok\") and (map(.role) | unique == [\"baseline\", \"footprint\", \"point\"]) and
-		all(.footprint_bytes / $MIB | . > 112 and . < 116)"
+		all(.footprint_bytes / $MIB | . > 352 and . < 364)"
 	for run in out/runs/*/; do
 		gojq -s . "$run"rank-*/run.json "$run/trial.json" | holds '(.[:4] | map(.slurm.node)) == ["one", "one", "two", "two"] and
 			(.[4].role == "footprint" or .[4].wall_s > 0.9 * (.[:4] | map(.wall_s) | max))'
 	done
+	gojq -s . out/runs/*/rank-*/run.json | holds "map(.settings.local_bytes | values / $MIB | round) == [20, 20, 20, 28, 20, 20, 20, 28]"
 	as member tieremu report --json out | holds '.folders[0].points | any(.slowdown > 1.2)'
 	both_are_clean
 }

@@ -139,7 +139,6 @@ helps() {
 
 @test "a percentage with no footprint is refused, and only run offers to measure one" {
 	bad_run '25% of what\? Add --footprint SIZE or --footprint measure' --local 25%
-	bad 2 "only 'run' can measure" attach --name app --cgroup /app --local 25% --footprint measure
 	bad 2 'of what\? Add --footprint SIZE, or' waste --leave 25%
 	bad 2 "only 'run' can measure" attach --name app --cgroup /app --footprint measure
 	bad 2 "only 'run' can measure" waste --leave 25% --footprint measure

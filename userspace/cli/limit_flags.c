@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "result/rank.h"
 #include "uapi.h"
 
 #define MIN_PAGED_BYTES (4 * MIB)
@@ -23,9 +24,18 @@ int flag_share(const struct flag *flag, const char *text)
 				 : parse_size(text, &share->bytes);
 }
 
+/* Of a job of several ranks, each takes its own. */
+static struct path result_file(const char *folder)
+{
+	struct rank rank = rank_of_self();
+	struct path own, file = path("%s/run.json", folder_of_rank(&rank, folder, &own));
+
+	return exists(file.s) ? file : path("%s/run.json", folder);
+}
+
 static int footprint_of_result(const char *folder, struct footprint *footprint)
 {
-	json_object *result OWNED_JSON = json_load(path("%s/run.json", folder).s);
+	json_object *result OWNED_JSON = json_load(result_file(folder).s);
 	bool finished = strcmp(json_get_text(result, "state"), "finished") == 0;
 	uint64_t whole = json_get_u64(result, "peak_with_files_bytes");
 

@@ -94,9 +94,11 @@ static const char *why_no_percentiles(const struct job_view *view)
 		return "waits for the modelled link come in lumps, which a few requests carry for all";
 	if (view->sensor != SENSOR_PMU || stats->fallback_ns > stats->run_ns / 100)
 		return "page tables give the delay in lumps, which a few requests carry for all; --fine-delay needs counters";
-	return view->limits.fine_delay
-		       ? NULL
-		       : "the delay comes in lumps, which a few requests carry for all; add --fine-delay";
+	if (!view->limits.fine_delay)
+		return "the delay comes in lumps, which a few requests carry for all; add --fine-delay";
+	if (stats->fine_ns < stats->owed_ns / 2 && stats->owed_ns > stats->run_ns / 100)
+		return "most of the delay fell far from any system call, and came in lumps; if that was the start-up, attach it once it is warm";
+	return NULL;
 }
 
 static void put_percentiles(const struct job_view *view, json_object *object)

@@ -74,7 +74,7 @@ static void add_run_warnings(const struct run *run, json_object *warnings)
 				warnings,
 				"what %s starts through a daemon is outside the job; limit that with 'tieremu attach --cgroup'",
 				launchers[i]);
-	/* A launcher's ranks share one figure, which is the largest one's or their mean. */
+	/* A launcher's ranks may have been given their mean. */
 	if (footprint && !run->request.attaches && run->rank.count < 2 &&
 	    fabs((double)peak - footprint) > 0.1 * footprint + CAP_SLACK_BYTES)
 		add_warning(warnings,

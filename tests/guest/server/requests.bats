@@ -4,7 +4,7 @@ load server
 
 # Each request is due about 20 times 30 us more.
 SERVE=(--local 0 --cpus 0 --latency +30us --json)
-REQUESTS=(requests --size 16M --count 1000 --rest 200us)
+REQUESTS=(requests --size 16M --count 2500 --rest 200us)
 
 setup_file() {
 	tieremu up --thp never
@@ -27,6 +27,11 @@ setup_file() {
 	kill $! && { wait $! || true; }
 	holds '.delay_ns < 0.02 * .wall_s * 1e9' local.json
 	agree 'all(.median_us < 400)' local bystander
+}
+
+@test "a program that makes no system calls is not said to have had its percentiles" {
+	tieremu run "${SERVE[@]}" --fine-delay -- tieremu-chase --size 8M --duration 1s >/dev/null 2>result
+	holds '.latency_emulated and .percentiles_emulated == false and (.reasons.percentiles_emulated | test("far from any"))' result
 }
 
 @test "a fine delay is refused where no counters would sense it" {

@@ -21,8 +21,13 @@ def _ok_status(settings: Settings) -> list[str]:
     return [f"--ok-status={','.join(map(str, settings.ok_status))}"] if settings.ok_status else []
 
 
-def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
-    """The cap and the latency are always there: in a Slurm step, 'run' would inherit them."""
+def flags(
+    settings: Settings, step: Step, footprint: int | None, measured: str | None = None
+) -> list[str]:
+    """The cap and the latency are always there: in a Slurm step, 'run' would inherit them.
+
+    Several ranks divide a size equally, and each takes its own footprint from where it was measured.
+    """
     tier_ns = settings.latency_of(step.variant)
     chosen = {
         "mode": step.mode,
@@ -38,7 +43,11 @@ def flags(settings: Settings, step: Step, footprint: int | None) -> list[str]:
     if step.variant.get("policy") == "hot":
         names.append("policy-rate")
     if step.share is not None:
-        chosen["footprint"] = f"{footprint}B" if footprint else "measure"
+        chosen["footprint"] = f"{-(-footprint // settings.ranks)}B" if footprint else "measure"
+        if measured and settings.ranks > 1:
+            chosen["footprint"] = measured
+    elif step.size and settings.ranks > 1:
+        chosen["local"] = f"{step.size // settings.ranks}B"
     if step.loi is not None:
         chosen["loi"] = loi_text(step.loi)
     if step.seed is not None:
@@ -65,7 +74,9 @@ def _with_thp(ledger: Ledger) -> Settings:
 def words(ledger: Ledger, step: Step, out: str) -> list[str]:
     settings = ledger.plan.settings
     verb = "profile" if step.role in (PROFILE, IC) else "run"
-    own = flags(_with_thp(ledger), step, ledger.footprint(step.param))
+    own = flags(
+        _with_thp(ledger), step, ledger.footprint(step.param), ledger.footprint_folder(step.param)
+    )
     if calibration := ledger.calibration_for(step):
         own.append(f"--calibration={calibration}")
     if verb == "profile":

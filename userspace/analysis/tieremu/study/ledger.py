@@ -84,6 +84,12 @@ class Ledger:
         trial = self.trials.get(self._footprint_runs[tuple(param.values())])
         return trial.footprint_bytes if trial and trial.state == OK else None
 
+    def footprint_folder(self, param: dict[str, str]) -> str | None:
+        """That of the run which measured it, if one did."""
+        if self.plan.settings.footprint_bytes or not self.footprint(param):
+            return None
+        return self.trials[self._footprint_runs[tuple(param.values())]].folder
+
     @cached_property
     def thp(self) -> str:
         """The --thp of all runs: a baseline must get the huge pages that its points get."""

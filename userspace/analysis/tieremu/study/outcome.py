@@ -64,10 +64,14 @@ def _last_message(folder: str) -> str | None:
     return printable(own[-1].removeprefix("tieremu: ")) if own else None
 
 
+def _footprint(run: Run, settings: Settings) -> int:
+    with_files = settings.page_cache != "ignore" and run.number("peak_with_files_bytes")
+    return int(with_files or run.number("peak_bytes") or 0)
+
+
 def _judge(trial: Trial, status: int, settings: Settings) -> None:
     pattern = settings.merit
-    if settings.ranks > 1:
-        spanning.gather(trial, settings)
+    ranks = spanning.gather(trial, settings) if settings.ranks > 1 else []
     run = finished_run(trial.folder)
     if not run:
         trial.started = os.path.exists(os.path.join(trial.folder, RUN_FILE))
@@ -87,8 +91,7 @@ def _judge(trial: Trial, status: int, settings: Settings) -> None:
     # A result that no comparison could read fails here, and not in the report.
     emulation_of(run)
     if trial.role == FOOTPRINT:
-        with_files = settings.page_cache != "ignore" and run.number("peak_with_files_bytes")
-        trial.footprint_bytes = int(with_files or run.number("peak_bytes") or 0) or None
+        trial.footprint_bytes = sum(_footprint(one, settings) for one in ranks or [run]) or None
         if not trial.footprint_bytes:
             raise Failure("it ended before any of its memory was seen")
     # The first run tries the pattern too, so that a wrong one does not cost the whole study.

@@ -31,20 +31,19 @@ def first_result(settings: Settings, folder: str) -> str:
 
 
 def _gravity(run: Run, role: str, settings: Settings) -> tuple[object, ...]:
-    """What would fail a run or void its time comes first. Ranks get one cap, for the largest."""
+    """What would fail a run or void its time comes first."""
     emulation = emulation_of(run)
     return (
         bool(run.number("oom_kills")),
         (run.number("exit_status") or 0) not in (0, *(settings.ok_status or ())),
         bool(why_no_baseline(run) if role in (FOOTPRINT, BASELINE) else why_cap_failed(run)),
         bool(emulation.unemulated),
-        (run.number("peak_with_files_bytes") or 0) * (role == FOOTPRINT),
         emulation.net(run.number("wall_s") or 0),
     )
 
 
-def gather(trial: Trial, settings: Settings) -> None:
-    """Copies that rank's files into the run's own folder, with the result itself last."""
+def gather(trial: Trial, settings: Settings) -> list[Run]:
+    """Returns all ranks. Copies that one's files into the run's own folder, the result last."""
     runs, missing = [], []
     for rank in range(settings.ranks):
         try:
@@ -55,10 +54,11 @@ def gather(trial: Trial, settings: Settings) -> None:
         runs.append(run)
         missing += [rank] * (not run.finished)
     if not runs:
-        return
+        return []
     if missing:
         listed = ", ".join(map(str, missing[:20])) + ", ..." * (len(missing) > 20)
         raise Failure(f"{len(missing)} of {settings.ranks} ranks left no whole result: {listed}")
     source = os.path.dirname(max(runs, key=lambda run: _gravity(run, trial.role, settings)).path)
     for name in sorted(os.listdir(source), key=lambda name: name == RUN_FILE):
         shutil.copyfile(os.path.join(source, name), os.path.join(trial.folder, name))
+    return runs
