@@ -312,9 +312,9 @@ static ssize_t job_inherited_bytes_store(struct config_item *item, const char *t
 	struct job *job = to_job(item);
 	struct tally *tally = tally_of(job);
 	unsigned long local, remote;
-	char more;
+	char gap, more;
 
-	if (sscanf(text, "%17lu %17lu %c", &local, &remote, &more) != 2)
+	if (sscanf(text, "%17lu%c%17lu %c", &local, &gap, &remote, &more) != 3 || gap != ' ')
 		return refuse(EINVAL, "inherited_bytes takes two sizes in bytes\n");
 	mutex_lock(&job_mutex);
 	/* In this order, no count takes a page that has moved for two. */

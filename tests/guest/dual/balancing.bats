@@ -61,9 +61,10 @@ is_filled() {
 	[[ $(</proc/sys/kernel/numa_balancing) == 1 ]]
 
 	echo 1 >"$CONFIG"/balance_jobs
-	before=$(migrated_mib)
-	tieremu run --local 8M --out a --link none -- tieremu-chase --size 32M --duration 10min 3>&- &
-	eventually has_migrated $((before + 16))
+	tieremu run --name a --local 8M --out a --link none -- tieremu-chase --size 32M --duration 10min 3>&- &
+	# Others' pages come home too, now that waste is off.
+	has_passed() { bytes=$(counter a local_bytes) && ((bytes >= 24 * MIB)); }
+	eventually has_passed
 	kill $!
 	wait $! || true
 	echo 0 >"$CONFIG"/balance_jobs

@@ -8,7 +8,7 @@ nobody() {
 }
 
 settings() {
-	find "$CONFIG" -type f ! -name stats -exec grep -H '' {} +
+	find "$CONFIG" -type f ! -name stats ! -name threads ! -name reset_peaks -exec grep -H '' {} +
 }
 
 # bats test_tags=long

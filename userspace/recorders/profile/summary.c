@@ -175,7 +175,7 @@ static struct line quoted(const char *word)
 static void print_advice(FILE *stream, json_object *advice)
 {
 	fprintf(stream,
-		"  %s: %s, %s with %s of the accesses%s%s; try --place %s, to save %s or more of the remote ones\n",
+		"  %s: %s, %s with %s of the accesses%s%s; try --place %s, to save about %s of the remote ones\n",
 		json_get_text(advice, "kind"), object_name(advice).s, size(advice, "peak_bytes").s,
 		percent(advice, "access_share").s,
 		json_get(advice, "phase") ? ", and more in " : "",
