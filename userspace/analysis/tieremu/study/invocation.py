@@ -26,7 +26,7 @@ def flags(
 ) -> list[str]:
     """The cap and the latency are always there: in a Slurm step, 'run' would inherit them.
 
-    Several ranks divide a size equally, and each takes its own footprint from where it was measured.
+    Several ranks divide a size equally, and each takes its own footprint from the measured folder.
     """
     tier_ns = settings.latency_of(step.variant)
     chosen = {
